@@ -1,0 +1,15 @@
+//! The one history. Every change to the plan is an op, and the plan's tables are folded from the ops,
+//! so a row's value depends on its set of ops and never on the order in which they arrived.
+
+mod action;
+mod capture;
+mod clock;
+mod fold;
+pub mod log;
+mod names;
+mod op;
+mod project;
+
+pub use action::{Action, Subject, merge};
+pub use clock::Hlc;
+pub use op::{Entity, Fields, Op, Verb};

@@ -1,0 +1,131 @@
+//! Every command that mu suggests, as a yank, a `Next:` hint or an error hint. They are argument
+//! lists, declared in one table so that a test can parse them all, and are quoted only here.
+
+use super::text;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suggestion {
+    pub intent: &'static str,
+    /// Each runs if the one before it succeeded.
+    pub steps: Vec<Vec<String>>,
+}
+
+/// How the shell that will run a command reaches this mu and this database.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shell {
+    pub program: String,
+    pub variables: Vec<(&'static str, String)>,
+}
+
+impl Default for Shell {
+    /// The shell that has just run mu, which needs nothing added.
+    fn default() -> Self {
+        Self { program: "mu".into(), variables: Vec::new() }
+    }
+}
+
+impl Suggestion {
+    /// One line for sh, bash, zsh or fish.
+    pub fn command(&self, shell: &Shell) -> String {
+        let step = |words: &Vec<String>| {
+            let mut quoted: Vec<_> = words.iter().map(|word| quote(word)).collect();
+            if words[0] == "mu" {
+                let variables =
+                    shell.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+                quoted.splice(..1, variables.chain([quote(&shell.program)]));
+            }
+            quoted.join(" ")
+        };
+        self.steps.iter().map(step).collect::<Vec<_>>().join(" && ")
+    }
+}
+
+fn quote(word: &str) -> String {
+    // Only a NUL cannot be quoted, and no argument can hold one.
+    shlex::try_quote(word).map_or_else(|_| quote(&text::line(word)), Into::into)
+}
+
+macro_rules! suggestions {
+    ($($name:ident($($param:ident),*) $intent:literal => $([$($word:expr),+])&&+;)+) => {
+        $(pub fn $name($($param: &str),*) -> Suggestion {
+            Suggestion { intent: $intent, steps: vec![$(vec![$($word.to_string()),+]),+] }
+        })+
+
+        /// The whole table, with `word` for each parameter.
+        pub fn every(word: &str) -> Vec<Suggestion> {
+            vec![$($name($({ let $param = word; $param }),*)),+]
+        }
+    };
+}
+
+suggestions! {
+    demo() "Watch a demo" => ["mu", "demo"];
+    init(ws) "Create a workstream" => ["mu", "workstream", "init", ws];
+    set_project(ws) "Run this in the repository, on its base branch" => ["mu", "workstream", "init", ws, "--root", "."];
+    workstreams() "List the workstreams" => ["mu", "workstream", "list"];
+    teardown(ws) "Tear it down" => ["mu", "workstream", "teardown", ws, "--yes"];
+    state(ws) "See the state" => ["mu", "state", "-w", ws];
+    import(ws, file) "Import it" => ["mu", "import", file, "-w", ws];
+    log_entry(ws, before) "Show the entry" => ["mu", "log", "--since", before, "-n", "1", "-w", ws];
+
+    add_task(ws) "Plan a task" => ["mu", "task", "add", "--title", "First task", "-w", ws];
+    tasks(ws) "List the tasks" => ["mu", "task", "list", "-w", ws];
+    next(ws) "See what is ready" => ["mu", "task", "next", "-w", ws];
+    show(ws, task) "Show the task" => ["mu", "task", "show", task, "-w", ws];
+    notes(ws, task) "Read its notes" => ["mu", "task", "notes", task, "-w", ws];
+    tree(ws, task) "See what blocks it" => ["mu", "task", "tree", task, "-w", ws];
+    claim_self(ws, task) "Do it yourself" => ["mu", "task", "claim", task, "--self", "-w", ws];
+    claim_next_self(ws) "Take the best ready task yourself" => ["mu", "task", "claim", "--next", "--self", "-w", ws];
+    claim_for(ws, task, agent) "Claim it for an agent" => ["mu", "task", "claim", task, "--for", agent, "-w", ws];
+    brief(ws, task, agent) "Tell the agent" => ["mu", "agent", "send", agent, brief_text(ws, task), "-w", ws];
+    hand_over(ws, task, agent) "Hand it to an idle agent" =>
+        ["mu", "task", "claim", task, "--for", agent, "-w", ws]
+        && ["mu", "agent", "send", agent, brief_text(ws, task), "-w", ws];
+    release(ws, task) "Release it" => ["mu", "task", "release", task, "-w", ws];
+    close(ws, task) "Close it when done" => ["mu", "task", "close", task, "-w", ws];
+    open(ws, task) "Reopen it" => ["mu", "task", "open", task, "-w", ws];
+    unpark(ws, task) "Unpark it" => ["mu", "task", "unpark", task, "-w", ws];
+    unblock(ws, task, blocker) "Remove the edge" => ["mu", "task", "unblock", task, "--by", blocker, "-w", ws];
+    delete(ws, task) "Delete it" => ["mu", "task", "delete", task, "--yes", "-w", ws];
+
+    spawn(ws, agent) "Spawn an agent" => ["mu", "agent", "spawn", agent, "-w", ws];
+    spawn_in_workspace(ws, agent) "Spawn an agent with a checkout" =>
+        ["mu", "agent", "spawn", agent, "--workspace", "-w", ws];
+    agents(ws) "List the agents" => ["mu", "agent", "list", "-w", ws];
+    read(ws, agent) "Read its pane" => ["mu", "agent", "read", agent, "-n", "80", "-w", ws];
+    close_agent(ws, agent) "Close the agent" => ["mu", "agent", "close", agent, "-w", ws];
+    close_keeping(ws, agent) "Close it and keep the checkout" =>
+        ["mu", "agent", "close", agent, "--keep-workspace", "-w", ws];
+    close_discarding(ws, agent) "Close it and move the checkout to the trash" =>
+        ["mu", "agent", "close", agent, "--discard-workspace", "-w", ws];
+    attach(session) "Attach the session" => ["tmux", "attach", "-t", session];
+    attach_at(socket, target) "Attach the session" => ["tmux", "-S", socket, "attach", "-t", target];
+
+    workspaces(ws) "List the workspaces" => ["mu", "workspace", "list", "-w", ws];
+    free(ws, name) "Remove the checkout, keeping its work" => ["mu", "workspace", "free", name, "-w", ws];
+    enter(path) "Go to the checkout" => ["cd", path];
+    restore(saved, path) "Restore the checkout" => ["mv", saved, path] && ["git", "-C", path, "worktree", "repair"];
+    unlanded(root, range) "See its unlanded commits" => ["git", "-C", root, "log", "--oneline", range];
+    show_commit(root, sha) "Show the commit" => ["git", "-C", root, "show", sha];
+}
+
+/// Only ids go in, never a title: the text may be pasted into a shell that serves as an agent.
+fn brief_text(ws: &str, task: &str) -> String {
+    format!("Work on task {task} and close it when done. Its brief: mu task show {ws}/{task}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_mu_step_carries_the_database_and_no_other_step_does() {
+        let shell = Shell {
+            program: "/opt/my bin/mu".into(),
+            variables: vec![("MU_DB_PATH", "/a b/$(x).db".into())],
+        };
+        let command = hand_over("auth", "t", "worker-1").command(&shell);
+        assert_eq!(command.matches("MU_DB_PATH='/a b/$(x).db' '/opt/my bin/mu' ").count(), 2);
+        assert_eq!(enter("/a b").command(&shell), "cd '/a b'");
+    }
+}

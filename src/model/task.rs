@@ -1,0 +1,96 @@
+//! A task, its notes, and the orders in which tasks are listed.
+
+use std::cmp::Ordering;
+
+use strum::{Display, EnumString, VariantNames};
+
+use super::{Error, Result, State, Status, Substate, Time, Uid};
+
+pub const DEFAULT_IMPACT: u8 = 50;
+pub const DEFAULT_EFFORT_DAYS: f64 = 1.0;
+
+/// A row number in this database. `Uid` is the identity that other machines share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskId(pub i64);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    pub id: TaskId,
+    pub uid: Uid,
+    pub name: String,
+    pub title: String,
+    pub state: State,
+    pub impact: u8,
+    pub effort_days: f64,
+    /// The live agent on this machine that holds the task, if one does.
+    pub owner: Option<String>,
+    pub created_at: Time,
+    pub updated_at: Time,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    pub author: Option<String>,
+    pub content: String,
+    pub created_at: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Order {
+    Roi,
+    Recency,
+    Age,
+    Id,
+}
+
+impl Task {
+    pub fn status(&self) -> Status {
+        self.state.status()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.status() == Status::Closed
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.state.substate == Substate::Parked
+    }
+
+    pub fn roi(&self) -> f64 {
+        f64::from(self.impact) / self.effort_days
+    }
+
+    /// Who has the task or last had it: a live agent, one that has gone, or a `--self` actor.
+    pub fn holder_name(&self) -> Option<&str> {
+        self.owner.as_deref().or(self.state.holder.as_ref().map(|holder| holder.name.as_str()))
+    }
+}
+
+impl Order {
+    pub fn compare(self, a: &Task, b: &Task) -> Ordering {
+        match self {
+            Self::Roi => b.roi().total_cmp(&a.roi()).then(a.effort_days.total_cmp(&b.effort_days)),
+            Self::Recency => b.updated_at.cmp(&a.updated_at),
+            Self::Age => a.created_at.cmp(&b.created_at),
+            Self::Id => Ordering::Equal,
+        }
+        .then_with(|| a.name.cmp(&b.name))
+    }
+}
+
+pub fn check_impact(impact: i64) -> Result<u8> {
+    match u8::try_from(impact) {
+        Ok(impact @ 1..=100) => Ok(impact),
+        _ => Err(Error::usage(format!("impact must be a whole number from 1 to 100, not {impact}"))),
+    }
+}
+
+/// The bounds keep every ROI, and every sum of efforts, finite.
+pub fn check_effort(days: f64) -> Result<f64> {
+    if (1e-6..=1e6).contains(&days) {
+        Ok(days)
+    } else {
+        Err(Error::usage(format!("effort must be a number of days from 0.000001 to 1000000, not {days}")))
+    }
+}

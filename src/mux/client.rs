@@ -1,0 +1,104 @@
+//! Calls one tmux server.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use subprocess::Exec;
+
+use crate::model::{Error, Result, Suggestion, suggest};
+use crate::sys::{self, command};
+
+const DEADLINE: Duration = Duration::from_secs(5);
+const NO_SERVER: &str = "NoTmuxServerError";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Tmux {
+    /// The caller's own server, or else the user's default one.
+    #[default]
+    Ambient,
+    Named(String),
+    At(PathBuf),
+}
+
+impl Tmux {
+    /// Where new sessions go: `MU_TMUX_SOCKET` is a socket's name, or its path if it has a slash.
+    pub fn configured() -> Self {
+        match sys::variable("MU_TMUX_SOCKET") {
+            Some(path) if path.contains('/') => Self::At(std::path::absolute(&path).unwrap_or(path.into())),
+            Some(name) => Self::Named(name),
+            None => Self::Ambient,
+        }
+    }
+
+    /// The server and pane that this process runs in.
+    pub fn surrounding() -> Option<(Self, String)> {
+        let socket =
+            sys::variable("TMUX").and_then(|value| Some(PathBuf::from(value.rsplitn(3, ',').last()?)));
+        Some((socket.map_or_else(Self::configured, Self::At), sys::variable("TMUX_PANE")?))
+    }
+
+    pub fn is_installed() -> bool {
+        command::is_installed("tmux")
+    }
+
+    /// Whether the error says that nothing listens on the socket. That alone does not show that a
+    /// server has ended: its socket may have been moved.
+    pub fn found_no_server(error: &Error) -> bool {
+        error.class == NO_SERVER
+    }
+
+    pub fn attach_hint(&self, socket: &Path, session: &str) -> Suggestion {
+        if *self == Self::Ambient {
+            suggest::attach(session)
+        } else {
+            suggest::attach_at(&socket.to_string_lossy(), session)
+        }
+    }
+
+    pub fn version(&self) -> Result<String> {
+        Ok(self.call(["-V"])?.trim().to_owned())
+    }
+
+    /// Puts `text` in the paste buffer, and offers it to the clipboard of the attached terminal.
+    pub fn copy(&self, text: &str) -> Result<()> {
+        self.call_with(["load-buffer", "-w", "-"], text.as_bytes()).map(drop)
+    }
+
+    pub fn kill_server(&self) -> Result<()> {
+        self.call(["kill-server"]).map(drop)
+    }
+
+    pub(super) fn call(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<String> {
+        self.call_with(args, b"")
+    }
+
+    pub(super) fn call_with(
+        &self,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        input: &[u8],
+    ) -> Result<String> {
+        // Without -u, a client in the C locale turns tabs and non-ASCII text into underscores.
+        let exec = Exec::cmd("tmux").arg("-u");
+        let exec = match self {
+            Self::Ambient => exec,
+            Self::Named(name) => exec.arg("-L").arg(name),
+            Self::At(socket) => exec.arg("-S").arg(socket),
+        };
+        // A server that this call starts keeps our environment for every later session of the user's.
+        let ours = std::env::vars_os()
+            .map(|(name, _)| name)
+            .filter(|name| name.as_encoded_bytes().starts_with(b"MU_"));
+        let exec = ours.fold(exec, Exec::env_remove).args(args.into_iter().map(|arg| OsString::from(&arg)));
+        let done = command::run(exec, input, DEADLINE)
+            .map_err(|failure| Error::substrate("TmuxError", failure.describe("tmux")))?;
+        if done.success() {
+            return Ok(done.stdout_str());
+        }
+        let said = done.stderr_str();
+        let absent = ["no server running", "(No such file or directory)", "server exited unexpectedly"];
+        let class = if absent.iter().any(|sign| said.contains(sign)) { NO_SERVER } else { "TmuxError" };
+        let said = if said.trim().is_empty() { done.exit_status.to_string() } else { said.trim().to_owned() };
+        Err(Error::substrate(class, format!("tmux: {said}")))
+    }
+}

@@ -1,0 +1,189 @@
+//! Opening, reading, typing into and killing panes. Whatever is done to an existing pane is guarded
+//! by its token within the same tmux call, so a reused pane id is never touched.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::time::Duration;
+
+use super::listing::{PANE_OPTION, SESSION_OPTION, pair};
+use super::{Marks, Tmux};
+use crate::model::{Error, Pane, Result, Server, Uid};
+use crate::sys::{self, process};
+
+pub enum Place<'a> {
+    /// A new session, whose windows all get `variables`.
+    Session { name: &'a str, marks: Marks, variables: &'a [(&'a str, &'a OsStr)] },
+    /// A new window of the session with this id.
+    Window { session: &'a str },
+    /// A split of the window with this id.
+    Split { window: &'a str },
+}
+
+pub struct Launch<'a> {
+    pub place: Place<'a>,
+    pub window_name: &'a str,
+    /// Two or more words, so that tmux starts no shell; or none, for the user's shell.
+    pub command: &'a [&'a OsStr],
+    pub database: Uid,
+    pub token: Uid,
+}
+
+/// A pane that this database opened.
+#[derive(Clone, Debug)]
+pub struct Opened {
+    tmux: Tmux,
+    id: String,
+    owner: String,
+}
+
+/// tmux sizes a detached session at 80x24, which is too small for an agent's screen.
+const DETACHED_SIZE: [&str; 4] = ["-x", "200", "-y", "50"];
+const DONE: &str = "mu-done";
+
+impl Tmux {
+    /// Returns the pane and the id of its session. A pane with a command stays when that ends.
+    pub fn open(&self, launch: &Launch) -> Result<(Pane, String)> {
+        let mut args: Vec<OsString> = Vec::new();
+        let mut push = |words: &[&str]| args.extend(words.iter().map(|word| literal(word.as_ref())));
+        // Names are expanded as formats, in which #(...) runs a command.
+        let window = launch.window_name.replace('#', "##");
+        match launch.place {
+            Place::Session { name, .. } => {
+                push(&[&["new-session", "-s", name, "-n", &window], &DETACHED_SIZE[..]].concat())
+            }
+            Place::Window { session } => push(&["new-window", "-t", &format!("{session}:"), "-n", &window]),
+            Place::Split { window } => push(&["split-window", "-t", window]),
+        }
+        push(&[
+            "-d",
+            "-P",
+            "-F",
+            "#{pid}\t#{pane_id}\t#{pane_pid}\t#{pane_tty}\t#{session_id}\t#{socket_path}",
+        ]);
+        if let Place::Session { variables, .. } = launch.place {
+            for (name, value) in variables {
+                args.extend(["-e".into(), literal(&[name.as_ref(), *value].join("=".as_ref()))]);
+            }
+        }
+        args.extend(launch.command.iter().map(|word| literal(word)));
+        let (pane, session) = created(&self.call_starting(&args)?)?;
+
+        let (id, owner) = (pane.id.as_str(), pair(launch.database, launch.token));
+        let mut set_up = vec!["set", "-p", "-t", id, PANE_OPTION, &owner];
+        if !launch.command.is_empty() {
+            set_up.extend([";", "set", "-p", "-t", id, "remain-on-exit", "on"]);
+            set_up.extend([";", "set", "-w", "-t", id, "synchronize-panes", "off"]);
+        }
+        let marks;
+        match launch.place {
+            Place::Session { marks: Marks { database, workstream }, .. } => {
+                marks = pair(database, workstream);
+                set_up.extend([";", "set", "-t", &session, SESSION_OPTION, &marks]);
+            }
+            Place::Split { window } => set_up.extend([";", "select-layout", "-t", window, "tiled"]),
+            Place::Window { .. } => {}
+        }
+        self.call(set_up)?;
+        Ok((pane, session))
+    }
+
+    /// Gives a session that this database made to a later workstream of the same name.
+    pub fn mark_session(&self, session_id: &str, marks: Marks) -> Result<()> {
+        self.call(["set", "-t", session_id, SESSION_OPTION, &pair(marks.database, marks.workstream)])
+            .map(drop)
+    }
+
+    /// A server that is just shutting down accepts the call and then drops it.
+    fn call_starting(&self, args: &[OsString]) -> Result<String> {
+        for _ in 0..20 {
+            match self.call(args) {
+                Err(error) if error.message.contains("server exited") => {
+                    std::thread::sleep(Duration::from_millis(25))
+                }
+                outcome => return outcome,
+            }
+        }
+        self.call(args)
+    }
+}
+
+impl Opened {
+    pub fn new(socket: &Path, id: &str, database: Uid, token: Uid) -> Self {
+        Self { tmux: Tmux::At(socket.into()), id: id.into(), owner: pair(database, token) }
+    }
+
+    /// The scrollback and the screen, or only their last `lines`. `styled` keeps the colours, as escapes.
+    pub fn read(&self, lines: Option<usize>, styled: bool) -> Result<String> {
+        // The screen's blank rows come off below, so as many lines of scrollback again may be needed.
+        let start = lines.map_or("-".into(), |lines| format!("-{}", lines.min(1 << 30)));
+        let colour = if styled { "-e" } else { "" };
+        let text = self.guarded("1", &format!("capture-pane -p -J {colour} -S {start} -t '{}'", self.id))?;
+        let all: Vec<_> = text.trim_end().lines().map(str::trim_end).collect();
+        Ok(all[all.len().saturating_sub(lines.unwrap_or(usize::MAX))..].join("\n"))
+    }
+
+    /// Pastes without submitting. A paste into a dead pane would bring the whole server down, and
+    /// one into copy mode would lose its brackets.
+    pub fn paste(&self, text: &str) -> Result<()> {
+        let buffer = format!("mu-{}", sys::random_uid());
+        self.tmux.call_with(["load-buffer", "-b", &buffer, "-"], text.as_bytes())?;
+        let pasted = self.while_alive(&format!("paste-buffer -d -p -r -b {buffer} -t '{}'", self.id));
+        if pasted.is_err() {
+            let _ = self.tmux.call(["delete-buffer", "-b", &buffer]);
+        }
+        pasted
+    }
+
+    pub fn press_enter(&self) -> Result<()> {
+        self.while_alive(&format!("send-keys -t '{}' Enter", self.id))
+    }
+
+    pub fn kill(&self) -> Result<()> {
+        match self.guarded("1", &format!("kill-pane -t '{}'", self.id)) {
+            // With its last pane the server ends, sometimes before it has answered.
+            Err(error) if error.class != "PaneGoneError" && !Tmux::found_no_server(&error) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    fn while_alive(&self, command: &str) -> Result<()> {
+        self.guarded("#{==:#{pane_dead},0}", &format!("copy-mode -q -t '{}' ; {command}", self.id)).map(drop)
+    }
+
+    fn guarded(&self, condition: &str, command: &str) -> Result<String> {
+        let ours =
+            format!("#{{&&:#{{==:#{{pane_id}},{}}},#{{==:#{{{PANE_OPTION}}},{}}}}}", self.id, self.owner);
+        let (condition, command) =
+            (format!("#{{&&:{ours},{condition}}}"), format!("display -p {DONE} ; {command}"));
+        let gone = || Error::not_found("PaneGoneError", format!("pane {} has ended", self.id));
+        match self.tmux.call(["if", "-F", "-t", &self.id, &condition, &command]) {
+            Ok(output) => output
+                .strip_prefix(DONE)
+                .map(|rest| rest.strip_prefix('\n').unwrap_or(rest).into())
+                .ok_or_else(gone),
+            Err(error) if error.message.contains("can't find") => Err(gone()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// tmux takes a final `;` of any argument as the end of the command.
+fn literal(word: &OsStr) -> OsString {
+    match word.as_encoded_bytes().strip_suffix(b";") {
+        Some(start) => OsString::from_vec([start, b"\\;"].concat()),
+        None => word.into(),
+    }
+}
+
+fn created(output: &str) -> Result<(Pane, String)> {
+    let fields: Vec<_> = output.trim_end_matches('\n').splitn(6, '\t').collect();
+    if let [server_pid, id, pid, tty, session, socket] = fields[..]
+        && let (Ok(server_pid), Ok(pid)) = (server_pid.parse(), pid.parse())
+    {
+        let server =
+            Server { socket: socket.into(), pid: server_pid, birthmark: process::birthmark(server_pid) };
+        return Ok((Pane { server, id: id.into(), pid, tty: tty.into() }, session.into()));
+    }
+    Err(Error::substrate("TmuxError", format!("tmux did not say which pane it made: {output:?}")))
+}

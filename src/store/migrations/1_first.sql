@@ -1,0 +1,216 @@
+-- The plan. Its rows are folded from `ops` by history::project; nothing else writes them, apart from
+-- `mu sql`, whose writes become ops before they commit. Times are ISO 8601 in UTC.
+
+CREATE TABLE workstreams (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  name TEXT NOT NULL UNIQUE,
+  created_at TEXT,
+  uid INTEGER UNIQUE,
+  wanted_name TEXT
+);
+
+CREATE TABLE tasks (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  workstream_id INTEGER NOT NULL REFERENCES workstreams ON DELETE CASCADE,
+  local_id TEXT NOT NULL,
+  title TEXT NOT NULL,
+  status TEXT NOT NULL DEFAULT 'OPEN',
+  substate TEXT,
+  impact INTEGER NOT NULL DEFAULT 50,
+  effort_days REAL NOT NULL DEFAULT 1,
+  owner_id INTEGER REFERENCES agents ON DELETE SET NULL,
+  created_at TEXT,
+  updated_at TEXT,
+  claimed_at TEXT,
+  closed_at TEXT,
+  holder TEXT,
+  holder_machine TEXT,
+  holder_run INTEGER,
+  claim INTEGER,
+  open_blockers INTEGER NOT NULL DEFAULT 0,
+  uid INTEGER UNIQUE,
+  -- Set while another row has the name that this one was given too; see history::names.
+  wanted_name TEXT,
+  UNIQUE (workstream_id, local_id)
+);
+CREATE INDEX tasks_ready ON tasks (workstream_id, impact / effort_days DESC, effort_days, local_id)
+  WHERE substate = 'todo' AND open_blockers = 0;
+CREATE INDEX tasks_owner ON tasks (owner_id) WHERE owner_id IS NOT NULL;
+CREATE INDEX tasks_active ON tasks (workstream_id) WHERE substate = 'active';
+CREATE INDEX tasks_displaced ON tasks (workstream_id, wanted_name) WHERE wanted_name IS NOT NULL;
+
+-- from_task_id blocks to_task_id.
+CREATE TABLE task_edges (
+  from_task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  to_task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  created_at TEXT,
+  PRIMARY KEY (from_task_id, to_task_id)
+) WITHOUT ROWID;
+CREATE INDEX task_edges_to ON task_edges (to_task_id);
+
+CREATE TABLE task_notes (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  task_id INTEGER NOT NULL REFERENCES tasks ON DELETE CASCADE,
+  author TEXT,
+  content TEXT NOT NULL,
+  created_at TEXT,
+  uid INTEGER UNIQUE
+);
+CREATE INDEX task_notes_task ON task_notes (task_id);
+
+-- open_blockers makes the best ready task one index look-up, however much of the plan is blocked.
+CREATE TRIGGER edge_added AFTER INSERT ON task_edges
+WHEN (SELECT status FROM tasks WHERE id = new.from_task_id) != 'CLOSED' BEGIN
+  UPDATE tasks SET open_blockers = open_blockers + 1 WHERE id = new.to_task_id;
+END;
+CREATE TRIGGER edge_removed AFTER DELETE ON task_edges
+WHEN (SELECT status FROM tasks WHERE id = old.from_task_id) != 'CLOSED' BEGIN
+  UPDATE tasks SET open_blockers = open_blockers - 1 WHERE id = old.to_task_id;
+END;
+CREATE TRIGGER task_closed_or_reopened AFTER UPDATE OF status ON tasks
+WHEN (old.status = 'CLOSED') != (new.status = 'CLOSED') BEGIN
+  UPDATE tasks SET open_blockers = open_blockers + iif(new.status = 'CLOSED', -1, 1)
+  WHERE id IN (SELECT to_task_id FROM task_edges WHERE from_task_id = new.id);
+END;
+-- The cascade would come too late: edge_removed needs the task's status.
+CREATE TRIGGER task_removed BEFORE DELETE ON tasks BEGIN
+  DELETE FROM task_edges WHERE from_task_id = old.id;
+END;
+
+CREATE VIEW ready AS SELECT * FROM tasks WHERE substate = 'todo' AND open_blockers = 0;
+CREATE VIEW blocked AS SELECT * FROM tasks WHERE status = 'OPEN' AND open_blockers > 0;
+CREATE VIEW goals AS SELECT * FROM tasks
+  WHERE status != 'CLOSED' AND id NOT IN (SELECT from_task_id FROM task_edges);
+
+-- The history. history::Op describes the columns.
+
+CREATE TABLE ops (
+  seq INTEGER PRIMARY KEY,
+  hlc INTEGER NOT NULL,
+  writer INTEGER NOT NULL,
+  group_id INTEGER NOT NULL,
+  actor TEXT NOT NULL,
+  intent TEXT,
+  entity TEXT NOT NULL,
+  op TEXT NOT NULL,
+  key INTEGER NOT NULL,
+  workstream INTEGER NOT NULL,
+  task INTEGER,
+  blocker INTEGER,
+  label TEXT NOT NULL,
+  kind TEXT,
+  payload TEXT NOT NULL,
+  created_at TEXT NOT NULL,
+  UNIQUE (key, hlc, writer)
+);
+CREATE INDEX ops_group ON ops (group_id);
+CREATE INDEX ops_workstream ON ops (workstream);
+CREATE INDEX ops_task ON ops (task, hlc, writer) WHERE task IS NOT NULL;
+CREATE INDEX ops_blocker ON ops (blocker) WHERE blocker IS NOT NULL;
+CREATE INDEX ops_kind ON ops (workstream, kind) WHERE kind IS NOT NULL;
+
+-- Everything below stays on this machine.
+
+CREATE TABLE machine_identity (
+  id INTEGER PRIMARY KEY CHECK (id = 1),
+  database_id INTEGER NOT NULL DEFAULT (random()),
+  writer INTEGER NOT NULL DEFAULT (random()),
+  clock INTEGER NOT NULL DEFAULT 0,
+  seal TEXT
+);
+INSERT INTO machine_identity (id) VALUES (1);
+
+-- Keyed by uid, so that it is still there when a teardown is undone.
+CREATE TABLE workstream_places (
+  workstream INTEGER PRIMARY KEY,
+  root TEXT,
+  base TEXT,
+  socket TEXT
+);
+
+CREATE TABLE runs (
+  token INTEGER PRIMARY KEY,
+  workstream INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  cli TEXT NOT NULL,
+  harness TEXT,
+  cwd TEXT NOT NULL,
+  socket TEXT NOT NULL,
+  server_pid INTEGER NOT NULL,
+  server_birthmark TEXT,
+  pane_id TEXT NOT NULL,
+  pane_pid INTEGER NOT NULL,
+  pane_tty TEXT NOT NULL,
+  conversation TEXT,
+  turns INTEGER NOT NULL DEFAULT 0,
+  state TEXT,
+  detail TEXT,
+  state_since TEXT NOT NULL,
+  seen_at TEXT NOT NULL,
+  started_at TEXT NOT NULL,
+  ended_at TEXT,
+  end_cause TEXT,
+  exit TEXT
+);
+CREATE INDEX runs_name ON runs (workstream, name, started_at);
+CREATE INDEX runs_ended ON runs (ended_at);
+
+-- Each row starts an interval that the run's next row, or its end, closes.
+CREATE TABLE run_states (
+  run INTEGER NOT NULL REFERENCES runs,
+  since TEXT NOT NULL,
+  state TEXT NOT NULL,
+  detail TEXT
+);
+CREATE INDEX run_states_run ON run_states (run);
+
+-- The tasks that a run held when it ended without being closed.
+CREATE TABLE run_losses (
+  run INTEGER NOT NULL REFERENCES runs,
+  task INTEGER NOT NULL,
+  PRIMARY KEY (run, task)
+) WITHOUT ROWID;
+
+CREATE TABLE agents (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  workstream_id INTEGER NOT NULL REFERENCES workstreams ON DELETE CASCADE,
+  name TEXT NOT NULL,
+  cli TEXT NOT NULL,
+  pane_id TEXT NOT NULL,
+  role TEXT NOT NULL CHECK (role IN ('full-access', 'read-only')),
+  tab TEXT,
+  created_at TEXT NOT NULL,
+  run INTEGER NOT NULL UNIQUE REFERENCES runs,
+  UNIQUE (workstream_id, name)
+);
+
+CREATE TABLE vcs_workspaces (
+  id INTEGER PRIMARY KEY,
+  workstream_id INTEGER NOT NULL REFERENCES workstreams ON DELETE CASCADE,
+  name TEXT NOT NULL,
+  backend TEXT NOT NULL DEFAULT 'git',
+  path TEXT NOT NULL UNIQUE,
+  root TEXT NOT NULL,
+  branch TEXT NOT NULL,
+  base TEXT NOT NULL,
+  parent_ref TEXT NOT NULL,
+  created_at TEXT NOT NULL,
+  -- The task last claimed by an agent in it.
+  last_task TEXT,
+  -- Set from when a new agent picks it up with unlanded commits until that agent's first claim.
+  inherited_commits INTEGER NOT NULL DEFAULT 0,
+  UNIQUE (workstream_id, name)
+);
+
+-- Checkouts that were moved to `saved`. The other columns are as they were in vcs_workspaces.
+CREATE TABLE workspace_trash (
+  saved TEXT PRIMARY KEY,
+  workstream TEXT NOT NULL,
+  name TEXT NOT NULL,
+  path TEXT NOT NULL,
+  root TEXT NOT NULL,
+  branch TEXT NOT NULL,
+  base TEXT NOT NULL,
+  parent_ref TEXT NOT NULL,
+  created_at TEXT NOT NULL
+);

@@ -1,0 +1,96 @@
+//! SQLite. A [`Db`] can only read; a [`Writer`] hands out the transactions that can write.
+//! The plan's tables are written by `history`, never directly.
+
+mod agents;
+mod open;
+pub mod sql;
+mod tasks;
+mod values;
+mod workspaces;
+mod workstreams;
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+
+pub use agents::{Death, NewAgent};
+pub use open::SCHEMA_VERSION;
+pub use tasks::TaskFilter;
+pub use workspaces::Trashed;
+pub use workstreams::Counts;
+pub use writer::{Durability, Tx, Writer};
+
+use crate::model::{Error, Result, Uid};
+
+pub struct Db {
+    conn: Connection,
+    path: PathBuf,
+}
+
+impl Db {
+    /// Opens a database that exists and is current. SQLite itself refuses any write through it.
+    pub fn open(path: &Path) -> Result<Self> {
+        open::for_reading(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Marks the tmux sessions, panes and branches that this database made. The path is part of it,
+    /// so that a copy of a database never takes the original's crew for its own.
+    pub fn mark(&self) -> Result<Uid> {
+        let id: Uid = self.one("SELECT database_id FROM machine_identity", [], |row| row.get(0))?;
+        let path = self.path.canonicalize().map_err(Error::at(&self.path))?;
+        Ok(Uid::digest(&[&id.0.to_be_bytes(), path.as_os_str().as_encoded_bytes()]))
+    }
+
+    /// Changes when another connection commits.
+    pub fn data_version(&self) -> Result<i64> {
+        self.one("PRAGMA data_version", [], |row| row.get(0))
+    }
+
+    /// Runs several queries on one state of the database.
+    pub fn snapshot<T>(&self, read: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let _held = self.conn.is_autocommit().then(|| self.conn.unchecked_transaction()).transpose()?;
+        read(self)
+    }
+
+    pub fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        map: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.conn.prepare_cached(sql)?.query_map(params, map)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        map: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        Ok(self.conn.prepare_cached(sql)?.query_row(params, map)?)
+    }
+
+    pub fn first<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        map: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.conn.prepare_cached(sql)?.query_row(params, map).optional()?)
+    }
+
+    pub fn count(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.one(sql, params, |row| values::size(row, 0))
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        Self::substrate("DatabaseError", format!("database: {cause}"))
+    }
+}

@@ -1,0 +1,194 @@
+//! Reading tasks, edges and notes.
+
+use rusqlite::{Params, Row, params};
+
+use super::Db;
+use crate::model::graph::Toward;
+use crate::model::task::Order;
+use crate::model::{
+    Error, Holder, Note, Result, State, Status, Substate, Task, TaskId, Uid, Workstream, suggest,
+};
+
+/// An empty list means any.
+#[derive(Default)]
+pub struct TaskFilter {
+    pub statuses: Vec<Status>,
+    pub substates: Vec<Substate>,
+}
+
+const COLUMNS: &str = "t.id, t.uid, t.local_id, t.title, t.impact, t.effort_days,
+    iif(t.owner_id IS NULL, NULL, (SELECT name FROM agents WHERE id = t.owner_id)), t.created_at, t.updated_at,
+    t.substate, t.claimed_at, t.closed_at, t.holder, t.holder_machine, t.holder_run, t.claim";
+const READY: &str = "t.workstream_id = ?1 AND t.substate = 'todo' AND t.open_blockers = 0";
+/// `Order::Roi`, as the index `tasks_ready` holds it.
+const BEST_FIRST: &str = "ORDER BY t.impact / t.effort_days DESC, t.effort_days, t.local_id";
+
+fn task(row: &Row) -> rusqlite::Result<Task> {
+    let holder = match row.get(12)? {
+        Some(name) => Some(Holder { name, machine: row.get(13)?, run: row.get(14)? }),
+        None => None,
+    };
+    Ok(Task {
+        id: row.get(0)?,
+        uid: row.get(1)?,
+        name: row.get(2)?,
+        title: row.get(3)?,
+        impact: row.get(4)?,
+        effort_days: row.get(5)?,
+        owner: row.get(6)?,
+        created_at: row.get(7)?,
+        updated_at: row.get(8)?,
+        state: State {
+            substate: row.get(9)?,
+            claimed_at: row.get(10)?,
+            closed_at: row.get(11)?,
+            holder,
+            claim: row.get(15)?,
+        },
+    })
+}
+
+impl Db {
+    fn tasks_where(&self, rest: &str, params: impl Params) -> Result<Vec<Task>> {
+        self.all(&format!("SELECT {COLUMNS} FROM tasks t WHERE {rest}"), params, task)
+    }
+
+    pub fn find_task(&self, ws: &Workstream, name: &str) -> Result<Option<Task>> {
+        Ok(self.tasks_where("t.workstream_id = ? AND t.local_id = ?", params![ws.id, name])?.pop())
+    }
+
+    pub fn task(&self, ws: &Workstream, name: &str) -> Result<Task> {
+        self.find_task(ws, name)?.ok_or_else(|| {
+            Error::not_found("TaskNotFoundError", format!("no task {name:?} in workstream {}", ws.name))
+                .suggest(suggest::tasks(&ws.name))
+        })
+    }
+
+    pub fn task_by_uid(&self, uid: Uid) -> Result<Option<Task>> {
+        Ok(self.tasks_where("t.uid = ?", [uid])?.pop())
+    }
+
+    /// The workstreams that have a task of this name.
+    pub fn homes_of_task(&self, name: &str) -> Result<Vec<String>> {
+        let sql =
+            "SELECT w.name FROM workstreams w CROSS JOIN tasks t ON t.workstream_id = w.id AND t.local_id = ?
+            ORDER BY w.name";
+        self.all(sql, [name], |row| row.get(0))
+    }
+
+    /// Every task of the workstream, in the order of their row ids.
+    pub fn tasks(&self, ws: &Workstream) -> Result<Vec<Task>> {
+        self.tasks_where("t.id IN (SELECT id FROM tasks WHERE workstream_id = ?) ORDER BY t.id", [ws.id])
+    }
+
+    pub fn list_tasks(&self, ws: &Workstream, filter: &TaskFilter, order: Order) -> Result<Vec<Task>> {
+        let mut tasks = self.tasks_where(&format!("t.workstream_id = ? {}", filter.sql()), [ws.id])?;
+        tasks.sort_by(|a, b| order.compare(a, b));
+        Ok(tasks)
+    }
+
+    pub fn ready_tasks(
+        &self,
+        ws: &Workstream,
+        filter: &TaskFilter,
+        order: Order,
+        most: Option<usize>,
+    ) -> Result<Vec<Task>> {
+        let limit = most.filter(|_| order == Order::Roi).map_or(-1, |most| most as i64);
+        let mut tasks =
+            self.tasks_where(&format!("{READY} {} {BEST_FIRST} LIMIT ?2", filter.sql()), [ws.id, limit])?;
+        if order != Order::Roi {
+            tasks.sort_by(|a, b| order.compare(a, b));
+            tasks.truncate(most.unwrap_or(usize::MAX));
+        }
+        Ok(tasks)
+    }
+
+    /// The best ready task that no other live agent owns.
+    pub fn best_claimable(&self, ws: &Workstream, run: Option<Uid>) -> Result<Option<Task>> {
+        let rest = format!("{READY} AND (t.owner_id IS NULL OR t.holder_run = ?2) {BEST_FIRST} LIMIT 1");
+        Ok(self.tasks_where(&rest, params![ws.id, run])?.pop())
+    }
+
+    /// The tasks of a live agent, which may be in any workstream, each with its workstream's name.
+    pub fn owned_by(&self, agent_id: i64) -> Result<Vec<(String, Task)>> {
+        self.placed("t.owner_id = ?", [agent_id])
+    }
+
+    /// Every task in progress, with its workstream's name.
+    pub fn active_tasks(&self) -> Result<Vec<(String, Task)>> {
+        self.placed("t.id IN (SELECT id FROM tasks WHERE substate = 'active')", [])
+    }
+
+    fn placed(&self, condition: &str, params: impl Params) -> Result<Vec<(String, Task)>> {
+        let sql = format!(
+            "SELECT {COLUMNS}, w.name FROM tasks t CROSS JOIN workstreams w ON w.id = t.workstream_id
+             WHERE {condition} ORDER BY w.name, t.local_id"
+        );
+        self.all(&sql, params, |row| Ok((row.get(16)?, task(row)?)))
+    }
+
+    /// A task's direct blockers or dependents, by name.
+    pub fn neighbours(&self, id: TaskId, toward: Toward) -> Result<Vec<Task>> {
+        let ids = match toward {
+            Toward::Blockers => "SELECT from_task_id FROM task_edges WHERE to_task_id = ?",
+            Toward::Dependents => "SELECT to_task_id FROM task_edges WHERE from_task_id = ?",
+        };
+        self.tasks_where(&format!("t.id IN ({ids}) ORDER BY t.local_id"), [id])
+    }
+
+    pub fn blocker_ids(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        self.all("SELECT from_task_id FROM task_edges WHERE to_task_id = ?", [id], |row| row.get(0))
+    }
+
+    /// The names of the ready tasks that this one blocked.
+    pub fn ready_dependents(&self, id: TaskId) -> Result<Vec<String>> {
+        let sql = "SELECT t.local_id FROM task_edges e CROSS JOIN tasks t ON t.id = e.to_task_id
+            WHERE e.from_task_id = ? AND t.substate = 'todo' AND t.open_blockers = 0 ORDER BY 1";
+        self.all(sql, [id], |row| row.get(0))
+    }
+
+    /// Each edge of the workstream as (blocker, blocked).
+    pub fn edges(&self, ws: &Workstream) -> Result<Vec<(TaskId, TaskId)>> {
+        let sql = "SELECT from_task_id, to_task_id FROM task_edges
+            WHERE from_task_id IN (SELECT id FROM tasks WHERE workstream_id = ?)";
+        self.all(sql, [ws.id], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// Everything that waits for this task, directly or not.
+    pub fn downstream(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        let sql = "WITH RECURSIVE down (id) AS (SELECT ? UNION SELECT to_task_id FROM task_edges, down WHERE from_task_id = id)
+            SELECT id FROM down";
+        self.all(sql, [id], |row| row.get(0))
+    }
+
+    /// Oldest first.
+    pub fn notes(&self, id: TaskId) -> Result<Vec<Note>> {
+        let sql =
+            "SELECT author, content, created_at FROM task_notes WHERE task_id = ? ORDER BY created_at, id";
+        self.all(sql, [id], |row| {
+            Ok(Note { author: row.get(0)?, content: row.get(1)?, created_at: row.get(2)? })
+        })
+    }
+
+    /// The notes of unclosed tasks that hold `needle`, each with its task's name.
+    pub fn notes_mentioning(&self, ws: &Workstream, needle: &str) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT t.local_id, n.content FROM tasks t JOIN task_notes n ON n.task_id = t.id
+            WHERE t.workstream_id = ? AND t.status != 'CLOSED' AND instr(n.content, ?) ORDER BY 1, n.id";
+        self.all(sql, params![ws.id, needle], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+}
+
+impl TaskFilter {
+    fn sql(&self) -> String {
+        fn among<T: ToString>(column: &str, values: &[T]) -> String {
+            let words: Vec<_> = values.iter().map(T::to_string).collect();
+            if words.is_empty() {
+                String::new()
+            } else {
+                format!(" AND t.{column} IN ('{}')", words.join("', '"))
+            }
+        }
+        among("status", &self.statuses) + &among("substate", &self.substates)
+    }
+}

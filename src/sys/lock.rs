@@ -1,0 +1,36 @@
+//! File locks. The kernel queues the waiters, and frees a lock when its holder dies.
+
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use crate::model::{Error, Result};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Waits for the lock on `path`. It is held until the file is dropped.
+pub fn acquire(path: &Path) -> Result<File> {
+    let file = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .read(true)
+        .mode(0o600)
+        .open(path)
+        .map_err(Error::at(path))?;
+    if file.try_lock().is_ok() {
+        return Ok(file);
+    }
+    // A blocking lock keeps its place in the queue but has no deadline, so a thread does the waiting.
+    let (granted, waiting) = mpsc::channel();
+    std::thread::spawn(move || granted.send(file.lock().map(|()| file)));
+    let outcome = waiting.recv_timeout(PATIENCE).map_err(|_| {
+        let (path, seconds) = (path.display(), PATIENCE.as_secs());
+        Error::substrate(
+            "LockTimeoutError",
+            format!("another mu has held {path} for {seconds} s; is it stopped?"),
+        )
+    })?;
+    outcome.map_err(Error::at(path))
+}

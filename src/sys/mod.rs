@@ -1,0 +1,35 @@
+//! The operating system: clock, files, settings, locks and other processes. It knows nothing of plans.
+
+pub mod command;
+pub mod config;
+pub mod lock;
+pub mod paths;
+pub mod process;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub use config::Config;
+pub use paths::Paths;
+
+use crate::model::{Time, Uid};
+
+pub fn now() -> Time {
+    time_of(SystemTime::now())
+}
+
+pub fn time_of(instant: SystemTime) -> Time {
+    Time(instant.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64))
+}
+
+pub fn random_uid() -> Uid {
+    Uid(getrandom::u64().expect("the system has a source of randomness").cast_signed())
+}
+
+pub fn hostname() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// An environment variable; set but empty counts as not set.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
+}

@@ -1,0 +1,102 @@
+//! Where mu keeps things.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use directories::ProjectDirs;
+
+use crate::model::suggest::Shell;
+use crate::model::{Error, Result};
+
+const DATABASE: &str = "mu.db";
+
+/// Both paths are absolute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Paths {
+    pub db: PathBuf,
+    pub state: PathBuf,
+}
+
+impl Paths {
+    pub fn from_env() -> Result<Self> {
+        let absolute = |name| {
+            std::env::var_os(name).filter(|value| !value.is_empty()).map(std::path::absolute).transpose()
+        };
+        match (absolute("MU_DB_PATH")?, absolute("MU_STATE_DIR")?) {
+            (Some(db), Some(state)) => Ok(Self { db, state }),
+            (Some(db), None) => Ok(Self::of_database(db)),
+            (None, Some(state)) => Ok(Self::in_folder(state)),
+            (None, None) => Self::standard().ok_or_else(|| Error::usage("no home folder; set MU_STATE_DIR")),
+        }
+    }
+
+    pub fn in_folder(state: PathBuf) -> Self {
+        Self { db: state.join(DATABASE), state }
+    }
+
+    /// A database named alone keeps the rest beside it, and touches nothing in the standard folder.
+    pub fn of_database(db: PathBuf) -> Self {
+        let standard = Self::standard().filter(|standard| standard.db == db);
+        standard.unwrap_or_else(|| Self { state: with_suffix(&db, ".d"), db })
+    }
+
+    fn standard() -> Option<Self> {
+        let dirs = project_dirs()?;
+        Some(Self::in_folder(dirs.state_dir().unwrap_or(dirs.data_local_dir()).to_owned()))
+    }
+
+    /// A folder within the state folder, made if need be.
+    pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = self.state.join(name);
+        make_private_folder(&path)?;
+        Ok(path)
+    }
+
+    /// What another process needs in order to use exactly these paths.
+    pub fn variables(&self) -> [(&'static str, &Path); 2] {
+        [("MU_DB_PATH", &self.db), ("MU_STATE_DIR", &self.state)]
+    }
+
+    /// How a plain shell, with none of mu's variables set, reaches this program and these paths.
+    pub fn plain_shell(&self) -> Shell {
+        let needed = if Self::standard().as_ref() == Some(self) {
+            0
+        } else if Self::of_database(self.db.clone()) == *self {
+            1
+        } else {
+            2
+        };
+        let variables = self.variables().into_iter().take(needed);
+        let on_path = which::which("mu").ok().filter(|found| !found.starts_with(&self.state));
+        let program = match this_program() {
+            Ok(this) if on_path.and_then(|found| found.canonicalize().ok()).as_ref() != Some(&this) => {
+                this.to_string_lossy().into_owned()
+            }
+            _ => "mu".into(),
+        };
+        Shell {
+            program,
+            variables: variables.map(|(name, path)| (name, path.to_string_lossy().into())).collect(),
+        }
+    }
+}
+
+pub fn project_dirs() -> Option<ProjectDirs> {
+    ProjectDirs::from("", "", "mu-tui")
+}
+
+/// Ask early in a process that lasts: once an upgrade replaces the file, the system no longer says.
+pub fn this_program() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.canonicalize()?)
+}
+
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+pub fn make_private_folder(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::at(path))
+}

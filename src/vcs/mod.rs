@@ -1,0 +1,10 @@
+//! git, through its own binary so that the user's configuration and hooks hold. Reads take no
+//! locks, since a lock held for a moment makes an agent's commit fail.
+
+mod checkout;
+mod git;
+mod repo;
+
+pub use checkout::{Changes, Checkout, Holdings};
+pub use git::REDIRECTING;
+pub use repo::{Commit, Repo};
