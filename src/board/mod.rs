@@ -1,1 +1,142 @@
+//! Everything that is shown, as plain values. It only reads: the database through a [`Db`], and tmux
+//! and git through [`Facts`], which the caller gathers when it can afford to.
 
+pub mod activity;
+pub mod agents;
+pub mod attention;
+pub mod detail;
+pub mod facts;
+pub mod health;
+pub mod plan;
+pub mod tree;
+
+use std::sync::Arc;
+
+pub use activity::Event;
+pub use agents::Member;
+pub use attention::Need;
+pub use facts::{Facts, Probed};
+pub use health::Check;
+pub use plan::Plan;
+
+use crate::history::log;
+use crate::model::{Project, Result, Time, Uid, Workspace, Workstream};
+use crate::mux::Listed;
+use crate::store::Db;
+use crate::vcs::{Changes, Commit};
+
+/// One workstream, as the cards, `mu state` and its JSON all show it.
+#[derive(Clone, Debug)]
+pub struct Board {
+    pub workstream: Workstream,
+    pub project: Option<Project>,
+    pub plan: Arc<Plan>,
+    /// Most urgent first.
+    pub agents: Vec<Member>,
+    /// Panes of its session that run an agent CLI which mu did not spawn.
+    pub orphans: Vec<Listed>,
+    pub workspaces: Vec<Desk>,
+    /// Newest first.
+    pub activity: Arc<Vec<Event>>,
+    pub commits: Probed<Vec<Commit>>,
+    /// Problems first.
+    pub checks: Vec<Check>,
+}
+
+/// A workspace, with what git last said of it.
+#[derive(Clone, Debug)]
+pub struct Desk {
+    pub workspace: Workspace,
+    pub changes: Probed<Changes>,
+    pub in_use: bool,
+}
+
+/// What spans all workstreams.
+#[derive(Clone, Debug, Default)]
+pub struct Overview {
+    pub workstreams: Vec<Workstream>,
+    pub agents: Vec<Member>,
+    /// Most urgent first.
+    pub needs: Vec<Need>,
+}
+
+/// Builds boards, reading the plan again only when the history has grown.
+pub struct Loader {
+    database: Uid,
+    last: Option<Loaded>,
+}
+
+struct Loaded {
+    workstream: i64,
+    head: i64,
+    plan: Arc<Plan>,
+    activity: Arc<Vec<Event>>,
+}
+
+/// This many commits behind its base, a workspace is stale.
+pub const STALE_BEHIND: usize = 10;
+
+impl Loader {
+    pub fn new(db: &Db) -> Result<Self> {
+        Ok(Self { database: db.mark()?, last: None })
+    }
+
+    pub fn overview(&self, db: &Db, facts: &Facts, now: Time) -> Result<Overview> {
+        let agents = agents::members(db, db.agents()?, self.database, facts, now)?;
+        let needs = attention::needs(db, &agents, facts, now)?;
+        Ok(Overview { workstreams: db.workstreams()?, agents, needs })
+    }
+
+    /// Call it and `overview` within one `Db::snapshot`.
+    pub fn board(&mut self, db: &Db, ws: &Workstream, overview: &Overview, facts: &Facts) -> Result<Board> {
+        let (plan, activity) = self.history(db, ws)?;
+        let mut agents = overview.agents.clone();
+        agents.retain(|member| member.agent.workstream == ws.name);
+        let desk = |workspace: Workspace| Desk {
+            changes: facts.checkouts.get(&workspace.path).cloned().unwrap_or_default(),
+            in_use: overview.agents.iter().any(|member| member.agent.run.cwd.starts_with(&workspace.path)),
+            workspace,
+        };
+        let mut board = Board {
+            workstream: ws.clone(),
+            project: db.project(ws)?,
+            plan,
+            orphans: agents::orphans(ws, &overview.agents, self.database, facts),
+            agents,
+            workspaces: db.workspaces(ws)?.into_iter().map(desk).collect(),
+            activity,
+            commits: facts.commits.get(&ws.uid).cloned().unwrap_or_default(),
+            checks: Vec::new(),
+        };
+        board.checks = health::checks(Some(&board), facts);
+        Ok(board)
+    }
+
+    fn history(&mut self, db: &Db, ws: &Workstream) -> Result<(Arc<Plan>, Arc<Vec<Event>>)> {
+        let head = log::head(db)?;
+        let loaded = match self.last.take().filter(|last| last.workstream == ws.id) {
+            Some(last) if last.head == head => last,
+            last => {
+                let (after, older) = last.as_ref().map_or((0, &[][..]), |last| (last.head, &last.activity));
+                let activity = Arc::new(activity::latest(db, ws, after, older)?);
+                let plan = match last {
+                    Some(last) => Plan::reload(last.plan, db, ws, after)?,
+                    None => Arc::new(Plan::load(db, ws)?),
+                };
+                Loaded { workstream: ws.id, head, plan, activity }
+            }
+        };
+        let loaded = self.last.insert(loaded);
+        Ok((loaded.plan.clone(), loaded.activity.clone()))
+    }
+}
+
+impl Desk {
+    pub fn is_stale(&self) -> bool {
+        self.changes.value.is_some_and(|changes| changes.behind >= STALE_BEHIND)
+    }
+
+    pub fn is_dirty(&self) -> bool {
+        self.changes.value.is_some_and(|changes| changes.dirty > 0)
+    }
+}

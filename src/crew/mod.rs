@@ -1,1 +1,91 @@
+//! Everything that acts. Each verb is a method of [`Crew`] that returns what happened as a value;
+//! putting that into words is for the caller.
 
+mod agents;
+mod claims;
+mod edges;
+mod identity;
+pub mod import;
+pub mod launch;
+mod lifecycle;
+mod reap;
+mod removal;
+mod send;
+mod session;
+mod spawn;
+mod sql;
+mod tasks;
+mod verify;
+mod workspaces;
+mod workstreams;
+
+use std::fs::File;
+
+pub use agents::{Closed, Disposal};
+pub use claims::{Claim, Claimant};
+pub use edges::Rewired;
+pub use identity::Caller;
+pub use lifecycle::{Closing, Moved};
+pub use reap::Reaped;
+pub use removal::Removed;
+pub use session::Session;
+pub use spawn::{Spawn, Spawned};
+pub use tasks::{Added, Deletion, NewTask};
+pub use workstreams::{Created, Teardown};
+
+use crate::history::{Action, Subject};
+use crate::model::{Result, Task, Workstream};
+use crate::store::{Db, Writer};
+use crate::sys::{Paths, lock};
+
+pub struct Crew {
+    pub paths: Paths,
+    pub caller: Caller,
+    writer: Writer,
+}
+
+/// A task, agent or workspace, by name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ref {
+    pub workstream: String,
+    pub name: String,
+}
+
+impl Crew {
+    /// `scope` is the workstream that the command names, which tells same-named agents apart.
+    pub fn open(paths: Paths, scope: Option<&str>) -> Result<Self> {
+        let writer = Writer::open(&paths.db)?;
+        Ok(Self { caller: Caller::identify(&writer, scope)?, paths, writer })
+    }
+
+    pub fn db(&self) -> &Db {
+        &self.writer
+    }
+
+    /// Writes the user's own line in the log, and returns its `seq`.
+    pub fn log(&mut self, workstream: &str, kind: &str, words: &str) -> Result<i64> {
+        let mut action = Action::begin(&mut self.writer, &self.caller.actor, None)?;
+        let ws = workstreams::existing_or_scratch(&mut action, workstream)?;
+        action.line(&Subject::workstream(&ws), kind, words)?;
+        let seq = crate::history::log::head(&action)?;
+        action.commit()?;
+        Ok(seq)
+    }
+
+    fn act(&mut self, intent: &'static str) -> Result<Action<'_>> {
+        Action::begin(&mut self.writer, &self.caller.actor, Some(intent))
+    }
+
+    /// Begins an action on one task, which is read inside the transaction.
+    fn act_on(&mut self, intent: &'static str, task: &Ref) -> Result<(Action<'_>, Workstream, Task)> {
+        let action = self.act(intent)?;
+        let ws = action.workstream(&task.workstream)?;
+        let task = action.task(&ws, &task.name)?;
+        Ok((action, ws, task))
+    }
+
+    /// Held while panes or checkouts change, which takes too long to do inside a transaction.
+    fn take_turn(&self) -> Result<File> {
+        lock::acquire(&self.paths.folder("locks")?.join("crew"))
+    }
+}

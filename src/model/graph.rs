@@ -140,6 +140,19 @@ impl Graph {
         self.walk((0..self.nodes()).filter(|&node| keep(node)), Toward::Dependents, &keep).cycle
     }
 
+    /// For each node, a number that it shares with exactly the nodes that it is on a cycle with.
+    pub fn strong_parts(&self) -> Vec<usize> {
+        let mut parts = vec![usize::MAX; self.nodes()];
+        let mut back = Walk::new(self.nodes());
+        for &node in self.walk(0..self.nodes(), Toward::Dependents, &|_| true).post_order.iter().rev() {
+            if parts[node] == usize::MAX {
+                back.run(self, [node].into_iter(), Toward::Blockers, &|other| parts[other] == usize::MAX);
+                back.post_order.iter().for_each(|&member| parts[member] = node);
+            }
+        }
+        parts
+    }
+
     /// Every node reached from `start`, itself included.
     pub fn reached(&self, start: usize, toward: Toward, pass: impl Fn(usize) -> bool) -> Vec<usize> {
         self.walk([start].into_iter(), toward, &pass).post_order
@@ -247,6 +260,10 @@ mod tests {
             assert_eq!(counts, expected, "seed {seed}");
 
             let cyclic = edges.iter().any(|&(from, to)| reach_slowly(&edges, to, |_| true).contains(&from));
+            let parts = graph.strong_parts();
+            for &(from, to) in &edges {
+                assert_eq!(parts[from] == parts[to], reach_slowly(&edges, to, |_| true).contains(&from));
+            }
             let cycle = graph.cycle(|_| true).unwrap_or_default();
             assert_eq!(!cycle.is_empty(), cyclic, "seed {seed}");
             for (i, &node) in cycle.iter().enumerate() {

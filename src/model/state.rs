@@ -95,6 +95,13 @@ pub struct State {
     pub closed_at: Option<Time>,
 }
 
+impl Holder {
+    /// An agent is known by its run, whatever it or its machine is called by now.
+    pub fn is(&self, other: &Self) -> bool {
+        self == other || self.run.is_some() && self.run == other.run
+    }
+}
+
 impl State {
     pub fn status(&self) -> Status {
         self.substate.status()

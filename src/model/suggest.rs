@@ -40,7 +40,7 @@ impl Suggestion {
     }
 }
 
-fn quote(word: &str) -> String {
+pub fn quote(word: &str) -> String {
     // Only a NUL cannot be quoted, and no argument can hold one.
     shlex::try_quote(word).map_or_else(|_| quote(&text::line(word)), Into::into)
 }
@@ -67,6 +67,11 @@ suggestions! {
     state(ws) "See the state" => ["mu", "state", "-w", ws];
     import(ws, file) "Import it" => ["mu", "import", file, "-w", ws];
     log_entry(ws, before) "Show the entry" => ["mu", "log", "--since", before, "-n", "1", "-w", ws];
+
+    doctor() "Run all checks" => ["mu", "doctor"];
+    doctor_deep() "Compare every row with its history" => ["mu", "doctor", "--deep"];
+    restore_wal(db) "Switch back to WAL mode" => ["sqlite3", db, "PRAGMA journal_mode = wal"];
+    list_file(path) "See its size and age" => ["ls", "-l", path];
 
     add_task(ws) "Plan a task" => ["mu", "task", "add", "--title", "First task", "-w", ws];
     tasks(ws) "List the tasks" => ["mu", "task", "list", "-w", ws];

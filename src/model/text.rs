@@ -67,6 +67,12 @@ pub fn excerpt(text: &str, chars: usize) -> Cow<'_, str> {
     text.char_indices().nth(chars).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
+/// The last `most` lines, or all, without the blanks at their ends and after them.
+pub fn last_lines(text: &str, most: Option<usize>) -> String {
+    let all: Vec<_> = text.trim_end().lines().map(str::trim_end).collect();
+    all[all.len().saturating_sub(most.unwrap_or(usize::MAX))..].join("\n")
+}
+
 /// Turns `\n`, `\t` and `\\` into what they stand for, for a note typed in single quotes.
 pub fn unescape(text: &str) -> String {
     let parts: Vec<_> =

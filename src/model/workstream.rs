@@ -35,6 +35,10 @@ pub struct Workspace {
 }
 
 impl Workstream {
+    pub fn is_scratch(&self) -> bool {
+        self.name == super::name::SCRATCH
+    }
+
     pub fn session_name(&self) -> String {
         format!("mu-{}", self.name)
     }

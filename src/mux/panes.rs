@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::listing::{PANE_OPTION, SESSION_OPTION, pair};
 use super::{Marks, Tmux};
-use crate::model::{Error, Pane, Result, Server, Uid};
+use crate::model::{Error, Pane, Result, Run, Server, Uid, text};
 use crate::sys::{self, process};
 
 pub enum Place<'a> {
@@ -42,8 +42,8 @@ const DETACHED_SIZE: [&str; 4] = ["-x", "200", "-y", "50"];
 const DONE: &str = "mu-done";
 
 impl Tmux {
-    /// Returns the pane and the id of its session. A pane with a command stays when that ends.
-    pub fn open(&self, launch: &Launch) -> Result<(Pane, String)> {
+    /// A pane with a command stays when that ends.
+    pub fn open(&self, launch: &Launch) -> Result<Pane> {
         let mut args: Vec<OsString> = Vec::new();
         let mut push = |words: &[&str]| args.extend(words.iter().map(|word| literal(word.as_ref())));
         // Names are expanded as formats, in which #(...) runs a command.
@@ -85,7 +85,7 @@ impl Tmux {
             Place::Window { .. } => {}
         }
         self.call(set_up)?;
-        Ok((pane, session))
+        Ok(pane)
     }
 
     /// Gives a session that this database made to a later workstream of the same name.
@@ -113,14 +113,22 @@ impl Opened {
         Self { tmux: Tmux::At(socket.into()), id: id.into(), owner: pair(database, token) }
     }
 
+    pub fn of(run: &Run, database: Uid) -> Self {
+        Self::new(&run.pane.server.socket, &run.pane.id, database, run.token)
+    }
+
+    /// Whether this process runs in the pane.
+    pub fn surrounds_us(&self) -> bool {
+        Tmux::surrounding().is_some_and(|(tmux, id)| tmux == self.tmux && id == self.id)
+    }
+
     /// The scrollback and the screen, or only their last `lines`. `styled` keeps the colours, as escapes.
     pub fn read(&self, lines: Option<usize>, styled: bool) -> Result<String> {
         // The screen's blank rows come off below, so as many lines of scrollback again may be needed.
         let start = lines.map_or("-".into(), |lines| format!("-{}", lines.min(1 << 30)));
         let colour = if styled { "-e" } else { "" };
         let text = self.guarded("1", &format!("capture-pane -p -J {colour} -S {start} -t '{}'", self.id))?;
-        let all: Vec<_> = text.trim_end().lines().map(str::trim_end).collect();
-        Ok(all[all.len().saturating_sub(lines.unwrap_or(usize::MAX))..].join("\n"))
+        Ok(text::last_lines(&text, lines))
     }
 
     /// Pastes without submitting. A paste into a dead pane would bring the whole server down, and

@@ -1,5 +1,7 @@
 //! Reading tasks, edges and notes.
 
+use std::collections::BTreeSet;
+
 use rusqlite::{Params, Row, params};
 
 use super::Db;
@@ -115,6 +117,21 @@ impl Db {
         self.placed("t.owner_id = ?", [agent_id])
     }
 
+    /// Of those, the ones in progress, as (workstream, task).
+    pub fn active_names(&self, agent_id: i64) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT w.name, t.local_id FROM tasks t CROSS JOIN workstreams w ON w.id = t.workstream_id
+            WHERE t.owner_id = ? AND t.substate = 'active' ORDER BY t.claimed_at";
+        self.all(sql, [agent_id], |row| row.try_into())
+    }
+
+    /// Whether two tasks of the workstream contend for a name, as after a merge.
+    pub fn has_displaced_tasks(&self, ws: &Workstream) -> Result<bool> {
+        Ok(self.count(
+            "SELECT count(*) FROM tasks WHERE workstream_id = ? AND wanted_name IS NOT NULL",
+            [ws.id],
+        )? > 0)
+    }
+
     /// Every task in progress, with its workstream's name.
     pub fn active_tasks(&self) -> Result<Vec<(String, Task)>> {
         self.placed("t.id IN (SELECT id FROM tasks WHERE substate = 'active')", [])
@@ -169,6 +186,20 @@ impl Db {
         self.all(sql, [id], |row| {
             Ok(Note { author: row.get(0)?, content: row.get(1)?, created_at: row.get(2)? })
         })
+    }
+
+    /// Every row of the plan as a label and its values, in terms that are the same on any machine.
+    pub fn plan_rows(&self) -> Result<BTreeSet<(String, String)>> {
+        let sql = "WITH t AS (SELECT w.name || '/' || local_id AS label, tasks.* FROM tasks
+                JOIN workstreams w ON w.id = workstream_id)
+            SELECT name, json_array(uid, created_at) FROM workstreams
+            UNION ALL SELECT label, json_array(uid, title, status, substate, impact, effort_days, created_at,
+                updated_at, claimed_at, closed_at, holder, holder_machine, holder_run, claim, open_blockers) FROM t
+            UNION ALL SELECT label || ' blocked by ' || b.local_id, json_array(e.created_at) FROM task_edges e
+                JOIN t ON t.id = to_task_id JOIN tasks b ON b.id = from_task_id
+            UNION ALL SELECT 'a note of ' || label, json_array(n.uid, author, content, n.created_at) FROM task_notes n
+                JOIN t ON t.id = task_id";
+        Ok(self.all(sql, [], |row| row.try_into())?.into_iter().collect())
     }
 
     /// The notes of unclosed tasks that hold `needle`, each with its task's name.

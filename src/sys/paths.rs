@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use directories::ProjectDirs;
 
 use crate::model::suggest::Shell;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Uid};
 
 const DATABASE: &str = "mu.db";
 
@@ -51,6 +51,11 @@ impl Paths {
         let path = self.state.join(name);
         make_private_folder(&path)?;
         Ok(path)
+    }
+
+    /// The file with the last that a run's pane showed, if the run died.
+    pub fn last_output(&self, run: Uid) -> PathBuf {
+        self.state.join("output").join(format!("{run}.txt"))
     }
 
     /// What another process needs in order to use exactly these paths.
@@ -97,6 +102,32 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+/// Replaces the file whole, so that a reader never sees a part of it.
+pub fn write_private(path: &Path, contents: &str) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    make_private_folder(folder)?;
+    let file = tempfile::NamedTempFile::new_in(folder).map_err(Error::at(folder))?;
+    std::fs::write(&file, contents).and_then(|()| Ok(file.persist(path)?)).map(drop).map_err(Error::at(path))
+}
+
 pub fn make_private_folder(path: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::at(path))
+}
+
+/// The kind of network filesystem that `path` is on, if it is on one.
+#[cfg(target_os = "linux")]
+pub fn network_filesystem(path: &Path) -> Option<&'static str> {
+    match rustix::fs::statfs(path).ok()?.f_type as u32 {
+        0x6969 => Some("NFS"),
+        0x517b | 0xff53_4d42 | 0xfe53_4d42 => Some("SMB"),
+        0x6573_5546 => Some("a FUSE mount, such as sshfs"),
+        0x0102_1997 => Some("9p, as Windows drives are under WSL"),
+        _ => None,
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn network_filesystem(path: &Path) -> Option<&'static str> {
+    let name = rustix::fs::statfs(path).ok()?.f_fstypename.map(|byte| byte as u8);
+    ["nfs", "smbfs", "afpfs", "webdav", "macfuse"].into_iter().find(|kind| name.starts_with(kind.as_bytes()))
 }

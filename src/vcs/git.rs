@@ -17,6 +17,10 @@ const WRITE_DEADLINE: Duration = Duration::from_secs(900);
 pub const REDIRECTING: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
+pub fn version() -> Result<String> {
+    read(Path::new("/"), &["--version"])
+}
+
 pub fn read(folder: &Path, args: &[&str]) -> Result<String> {
     succeeded(call(folder, args, READ_DEADLINE)?)
 }

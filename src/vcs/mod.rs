@@ -6,5 +6,5 @@ mod git;
 mod repo;
 
 pub use checkout::{Changes, Checkout, Holdings};
-pub use git::REDIRECTING;
+pub use git::{REDIRECTING, version};
 pub use repo::{Commit, Repo};

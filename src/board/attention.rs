@@ -1,0 +1,103 @@
+//! Who needs the human, across all workstreams.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use strum::IntoStaticStr;
+
+use super::{Facts, Member};
+use crate::model::agent::Cause;
+use crate::model::name::SCRATCH;
+use crate::model::{AgentState, Result, Run, Time, text};
+use crate::store::{Db, Death};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Need {
+    pub kind: Kind,
+    pub workstream: String,
+    pub run: Run,
+    pub since: Time,
+    /// A few words, as in "asks permission".
+    pub headline: String,
+    pub detail: String,
+    /// The task that it is about, as (workstream, task).
+    pub task: Option<(String, String)>,
+}
+
+/// Ordered from the most urgent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    Permission,
+    Error,
+    Died,
+    /// Its turn ended while its task is open.
+    Waiting,
+    /// Busy, with no sign of life.
+    Silent,
+    /// A helper in the scratch workstream that nobody has used for a while.
+    Forgotten,
+}
+
+const SILENCE: Duration = Duration::from_secs(15 * 60);
+/// How long a death that reopened nothing is shown, and an unused helper is not.
+const AN_HOUR: Duration = Duration::from_secs(3600);
+
+pub(super) fn needs(db: &Db, agents: &[Member], facts: &Facts, now: Time) -> Result<Vec<Need>> {
+    let mut needs: Vec<_> = agents.iter().filter_map(|member| of_agent(member, now)).collect();
+    needs.extend(db.deaths(now.minus(AN_HOUR))?.into_iter().filter_map(|death| of_death(death, facts)));
+    needs.sort_by_key(|need| (need.kind, need.since));
+    Ok(needs)
+}
+
+fn of_agent(Member { agent, seen, tasks }: &Member, now: Time) -> Option<Need> {
+    let quiet = now.since(agent.run.seen_at);
+    let (kind, headline, since) = match seen.state {
+        AgentState::NeedsPermission => (Kind::Permission, "asks permission", seen.since),
+        AgentState::Error => (Kind::Error, "hit an error", seen.since),
+        AgentState::Dead => (Kind::Died, "died", agent.run.seen_at),
+        AgentState::NeedsInput if !tasks.is_empty() => (Kind::Waiting, "waits for you", seen.since),
+        AgentState::Busy if quiet >= SILENCE => (Kind::Silent, "has gone quiet", agent.run.seen_at),
+        AgentState::NeedsInput if agent.workstream == SCRATCH && quiet >= AN_HOUR => {
+            (Kind::Forgotten, "sits unused", agent.run.seen_at)
+        }
+        _ => return None,
+    };
+    let task = tasks.first().cloned();
+    let detail = seen.detail.clone().or_else(|| Some(format!("on {}", task.as_ref()?.1))).unwrap_or_default();
+    let (workstream, run) = (agent.workstream.clone(), agent.run.clone());
+    Some(Need { kind, workstream, run, since, headline: headline.into(), detail, task })
+}
+
+fn of_death(Death { workstream, run, reopened }: Death, facts: &Facts) -> Option<Need> {
+    let ending = run.ending.as_ref()?;
+    let headline = match (ending.cause, ending.how.as_str()) {
+        (Cause::Exited, _) => "exited".into(),
+        (_, how) if how.starts_with("its ") => "died".into(),
+        (_, how) => format!("died ({how})"),
+    };
+    let names: Vec<_> = reopened.iter().map(|(_, task)| task).collect();
+    let dirty =
+        facts.checkouts.get(&run.cwd).and_then(|changes| changes.value).map_or(0, |changes| changes.dirty);
+    let parts = [
+        (!names.is_empty()).then(|| format!("{} reopened", text::some_of(&names, 3))),
+        (dirty > 0).then(|| format!("{} kept", text::count(dirty, "changed file"))),
+        ending.how.starts_with("its ").then(|| ending.how.clone()),
+    ];
+    let detail = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let task = reopened.first().cloned();
+    Some(Need { kind: Kind::Died, workstream, since: ending.at, headline, detail, task, run })
+}
+
+impl Need {
+    /// The same for as long as the need lasts, and different when it arises anew.
+    pub fn id(&self) -> String {
+        let episode = if self.kind == Kind::Died { 0 } else { self.since.0 };
+        format!("{}-{}-{episode}", self.run.token, <&str>::from(self.kind))
+    }
+
+    pub fn stops_work(&self) -> bool {
+        self.kind <= Kind::Waiting
+    }
+}

@@ -1,0 +1,79 @@
+//! Checks of the state folder: what is in it that the database does not account for.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::{Check, Level};
+use crate::model::text::{count, some_of};
+use crate::model::{Result, suggest};
+use crate::store::Db;
+use crate::sys::Paths;
+
+pub fn checks(db: &Db, paths: &Paths) -> Result<Vec<Check>> {
+    Ok(vec![stray_checkouts(db, paths)?, trash(db)?, copies(paths)])
+}
+
+/// The bytes in the files under `folder`.
+pub fn size_of(folder: &Path) -> u64 {
+    let files = walkdir::WalkDir::new(folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+    files.filter(|file| file.is_file()).map(|file| file.len()).sum()
+}
+
+fn stray_checkouts(db: &Db, paths: &Paths) -> Result<Check> {
+    let mut known = HashSet::new();
+    for ws in db.workstreams()? {
+        known.extend(db.workspaces(&ws)?.into_iter().map(|workspace| workspace.path));
+    }
+    let root = paths.state.join("workspaces").canonicalize().unwrap_or_default();
+    let mut strays: Vec<_> = entries(&root).iter().flat_map(|ws| entries(ws)).collect();
+    strays.retain(|folder| !known.contains(folder));
+    let names: Vec<_> = strays.iter().map(|folder| folder.to_string_lossy()).collect();
+    let remedy = "These folders are no workspace of any workstream, and may hold the only copy of some work. One \
+        that came back from the trash is picked up when its name is spawned again with --workspace.";
+    Ok(Check::new("ws-dirs", "every checkout is a workspace", remedy)
+        .unless(strays.is_empty(), Level::Warn, format!("no workspace: {}", some_of(&names, 2)))
+        .with(names.iter().map(|folder| suggest::enter(folder))))
+}
+
+fn trash(db: &Db) -> Result<Check> {
+    let mut saved = db.trash()?;
+    saved.retain(|entry| entry.saved.exists());
+    saved.reverse();
+    let names: Vec<_> =
+        saved.iter().map(|entry| format!("{}/{}", entry.was.workstream, entry.was.name)).collect();
+    let remedy = "A removed checkout that held anything of value is kept in the trash folder until you delete it. \
+        Each command below brings one back.";
+    let restore = |entry: &crate::store::Trashed| {
+        suggest::restore(&entry.saved.to_string_lossy(), &entry.was.path.to_string_lossy())
+    };
+    Ok(Check::new("trash", "the trash is empty", remedy)
+        .unless(
+            saved.is_empty(),
+            Level::Note,
+            format!("{} saved: {}", count(saved.len(), "checkout"), some_of(&names, 3)),
+        )
+        .with(saved.iter().map(restore)))
+}
+
+fn copies(paths: &Paths) -> Check {
+    let own = paths.db.to_string_lossy();
+    let is_copy = |file: &PathBuf| {
+        let suffix = file.to_str().and_then(|file| file.strip_prefix(&*own));
+        file.is_file() && suffix.is_some_and(|suffix| !["", "-wal", "-shm", "-lock"].contains(&suffix))
+    };
+    let copies: Vec<_> =
+        paths.db.parent().map(entries).unwrap_or_default().into_iter().filter(is_copy).collect();
+    let names: Vec<_> = copies.iter().filter_map(|file| file.file_name()?.to_str()).collect();
+    let remedy = "These are copies made by hand or before a migration. mu reads none of them; delete those that you \
+        no longer want.";
+    Check::new("db-copies", "no stray copies of the database", remedy)
+        .unless(copies.is_empty(), Level::Note, format!("beside the database: {}", some_of(&names, 3)))
+        .with(copies.iter().map(|file| suggest::list_file(&file.to_string_lossy())))
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut found: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    found.sort();
+    found
+}

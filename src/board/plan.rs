@@ -1,0 +1,241 @@
+//! A workstream's tasks, and what follows from their graph. Tasks are named by their index.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, OnceLock};
+
+use crate::history::log::{self, Query};
+use crate::history::{Entity, Verb};
+use crate::model::graph::{Graph, Toward};
+use crate::model::task::Order;
+use crate::model::{Result, Status, Task, TaskId, Workstream};
+use crate::store::Db;
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// In the order of their row ids.
+    pub tasks: Vec<Task>,
+    pub graph: Graph,
+    /// Best first.
+    pub ready: Vec<usize>,
+    /// Oldest claim first.
+    pub in_progress: Vec<usize>,
+    /// Those nearest to being ready first.
+    pub blocked: Vec<usize>,
+    /// Latest first.
+    pub closed: Vec<usize>,
+    /// Largest first.
+    pub tracks: Vec<Track>,
+    /// The longest chain of remaining effort, first task first.
+    pub critical_path: Vec<usize>,
+    /// The task that directly blocks the most others.
+    pub top_blocker: Option<usize>,
+    on_critical_path: Vec<bool>,
+    open_blockers: Vec<usize>,
+    /// For each batch of `ready`, counted when first shown.
+    frees: Vec<OnceLock<Vec<usize>>>,
+    /// For each batch of `tracks`, likewise.
+    track_sizes: Vec<OnceLock<Vec<usize>>>,
+}
+
+/// A connected group of unclosed tasks.
+#[derive(Debug)]
+pub struct Track {
+    pub tasks: Vec<usize>,
+    /// Those that no unclosed task waits for, by name. Never empty.
+    pub goals: Vec<usize>,
+    pub ready: usize,
+    pub active: usize,
+    pub parked: bool,
+}
+
+/// As many as `Graph::reach_counts` counts in one walk.
+const BATCH: usize = 64;
+/// Past this many new ops, reading the whole plan is quicker than reading each task they touch.
+const MOST_PATCHES: usize = 500;
+
+impl Plan {
+    pub fn load(db: &Db, ws: &Workstream) -> Result<Self> {
+        let tasks = db.tasks(ws)?;
+        let graph = graph_of(&tasks, &db.edges(ws)?);
+        Ok(Self::new(tasks, graph))
+    }
+
+    /// `old` with the ops after `seq` taken in, reading only what they touch.
+    pub(super) fn reload(old: Arc<Self>, db: &Db, ws: &Workstream, seq: i64) -> Result<Arc<Self>> {
+        let new =
+            log::entries(db, &Query { after: Some(seq), most: Some(MOST_PATCHES), ..Query::default() })?;
+        // These can change rows that they do not name: owners, displaced names, restored edges.
+        let far_reaching = |entry: &log::Entry| match entry.op.entity {
+            Entity::Workstream | Entity::Agent => true,
+            Entity::Task => {
+                entry.op.verb == Verb::Del || entry.op.verb == Verb::Put && entry.op.fields.name.is_some()
+            }
+            _ => false,
+        };
+        if new.len() == MOST_PATCHES || new.iter().any(far_reaching) {
+            return Self::load(db, ws).map(Arc::new);
+        }
+        let own = new.iter().map(|entry| &entry.op).filter(|op| op.workstream == ws.uid && op.task.is_some());
+        let own: Vec<_> = own.collect();
+        if own.is_empty() {
+            return Ok(old);
+        }
+        let mut tasks = old.tasks.clone();
+        for task in own.iter().filter_map(|op| db.task_by_uid(op.task?).transpose()) {
+            let task = task?;
+            match tasks.binary_search_by_key(&task.id, |known| known.id) {
+                Ok(index) => tasks[index] = task,
+                Err(index) if index == tasks.len() && !db.has_displaced_tasks(ws)? => tasks.push(task),
+                Err(_) => return Self::load(db, ws).map(Arc::new),
+            }
+        }
+        let rewired = tasks.len() != old.tasks.len() || own.iter().any(|op| op.entity == Entity::Edge);
+        let graph = if rewired { graph_of(&tasks, &db.edges(ws)?) } else { old.graph.clone() };
+        Ok(Arc::new(Self::new(tasks, graph)))
+    }
+
+    pub fn new(tasks: Vec<Task>, graph: Graph) -> Self {
+        let open: Vec<_> = tasks.iter().map(|task| !task.is_closed()).collect();
+        let count_open = |task, toward| graph.next(task, toward).iter().filter(|&&other| open[other]).count();
+        let open_blockers = (0..tasks.len()).map(|task| count_open(task, Toward::Blockers)).collect();
+        let critical_path = graph.longest_chain(|task| open[task].then(|| tasks[task].effort_days));
+        let mut on_critical_path = vec![false; tasks.len()];
+        critical_path.iter().for_each(|&task| on_critical_path[task] = true);
+        let top_blocker = (0..tasks.len())
+            .filter(|&task| open[task])
+            .map(|task| (count_open(task, Toward::Dependents), Reverse(task)))
+            .max()
+            .and_then(|(waiting, Reverse(task))| (waiting > 1).then_some(task));
+        let mut plan = Self {
+            tasks,
+            graph,
+            critical_path,
+            top_blocker,
+            on_critical_path,
+            open_blockers,
+            ..Self::default()
+        };
+        plan.sort_into_lists();
+        plan.tracks =
+            plan.graph.groups(|task| open[task]).into_iter().map(|group| plan.track(group)).collect();
+        let tasks = &plan.tasks;
+        plan.tracks.sort_by_key(|track| (Reverse(track.tasks.len()), &tasks[track.goals[0]].name));
+        plan.frees = vec![OnceLock::new(); plan.ready.len().div_ceil(BATCH)];
+        plan.track_sizes = vec![OnceLock::new(); plan.tracks.len().div_ceil(BATCH)];
+        plan
+    }
+
+    fn sort_into_lists(&mut self) {
+        for index in 0..self.tasks.len() {
+            match self.tasks[index].status() {
+                Status::Closed => self.closed.push(index),
+                Status::InProgress => self.in_progress.push(index),
+                Status::Open if self.is_blocked(index) => self.blocked.push(index),
+                Status::Open if self.is_ready(index) => self.ready.push(index),
+                Status::Open => {}
+            }
+        }
+        let tasks = &self.tasks;
+        self.ready.sort_unstable_by(|&a, &b| Order::Roi.compare(&tasks[a], &tasks[b]));
+        self.in_progress.sort_by_key(|&task| tasks[task].state.claimed_at);
+        self.closed.sort_by_cached_key(|&task| Reverse((tasks[task].state.closed_at, task)));
+        let mut blocked = std::mem::take(&mut self.blocked);
+        blocked.sort_by_cached_key(|&task| {
+            let far = self.open_blockers(task).any(|blocker| self.is_blocked(blocker));
+            (tasks[task].is_parked(), far, !self.is_critical(task), Reverse(tasks[task].roi().to_bits()))
+        });
+        self.blocked = blocked;
+    }
+
+    fn track(&self, tasks: Vec<usize>) -> Track {
+        let count = |test: &dyn Fn(usize) -> bool| tasks.iter().filter(|&&task| test(task)).count();
+        let is_goal = |&task: &usize| {
+            self.graph.next(task, Toward::Dependents).iter().all(|&next| self.tasks[next].is_closed())
+        };
+        let mut goals: Vec<_> = tasks.iter().copied().filter(is_goal).collect();
+        goals.sort_by_key(|&task| &self.tasks[task].name);
+        if goals.is_empty() {
+            // Only a cycle has no end.
+            goals.push(tasks[0]);
+        }
+        Track {
+            goals,
+            ready: count(&|task| self.is_ready(task)),
+            active: count(&|task| self.tasks[task].status() == Status::InProgress),
+            parked: count(&|task| self.tasks[task].is_parked()) == tasks.len(),
+            tasks,
+        }
+    }
+
+    pub fn index_of(&self, id: TaskId) -> Option<usize> {
+        self.tasks.binary_search_by_key(&id, |task| task.id).ok()
+    }
+
+    pub fn is_ready(&self, task: usize) -> bool {
+        self.tasks[task].status() == Status::Open
+            && !self.tasks[task].is_parked()
+            && self.open_blockers[task] == 0
+    }
+
+    pub fn is_blocked(&self, task: usize) -> bool {
+        self.tasks[task].status() == Status::Open && self.open_blockers[task] > 0
+    }
+
+    pub fn is_critical(&self, task: usize) -> bool {
+        self.on_critical_path[task]
+    }
+
+    pub fn open_blockers(&self, task: usize) -> impl Iterator<Item = usize> {
+        self.graph
+            .next(task, Toward::Blockers)
+            .iter()
+            .copied()
+            .filter(|&other| !self.tasks[other].is_closed())
+    }
+
+    /// The unclosed tasks upstream that wait for nothing themselves: where to act to free `task`.
+    pub fn root_causes(&self, task: usize) -> Vec<usize> {
+        let mut upstream = self.graph.reached(task, Toward::Blockers, |other| !self.tasks[other].is_closed());
+        upstream.retain(|&other| other != task && self.open_blockers[other] == 0);
+        upstream.sort_by_key(|&other| (!self.is_critical(other), other));
+        upstream
+    }
+
+    pub fn chain_days(&self) -> f64 {
+        self.critical_path.iter().map(|&task| self.tasks[task].effort_days).sum()
+    }
+
+    /// How many unclosed tasks are downstream of each of `tasks`.
+    pub fn downstream_counts(&self, tasks: &[usize]) -> Vec<usize> {
+        let sets: Vec<_> = tasks.chunks(1).collect();
+        let counts = self.graph.reach_counts(&sets, Toward::Dependents, |task| !self.tasks[task].is_closed());
+        counts.into_iter().map(|with_itself| with_itself - 1).collect()
+    }
+
+    /// The same for `ready[position]`.
+    pub fn frees(&self, position: usize) -> usize {
+        let count = || self.downstream_counts(batch_around(&self.ready, position));
+        self.frees[position / BATCH].get_or_init(count)[position % BATCH]
+    }
+
+    /// The size of `tracks[position]` with the closed tasks that led up to it.
+    pub fn track_size(&self, position: usize) -> usize {
+        let count = || {
+            let sets: Vec<_> =
+                batch_around(&self.tracks, position).iter().map(|track| &track.tasks[..]).collect();
+            self.graph.reach_counts(&sets, Toward::Blockers, |task| self.tasks[task].is_closed())
+        };
+        self.track_sizes[position / BATCH].get_or_init(count)[position % BATCH]
+    }
+}
+
+fn batch_around<T>(items: &[T], position: usize) -> &[T] {
+    items.chunks(BATCH).nth(position / BATCH).unwrap_or_default()
+}
+
+fn graph_of(tasks: &[Task], edges: &[(TaskId, TaskId)]) -> Graph {
+    let ids: Vec<_> = tasks.iter().map(|task| task.id).collect();
+    let index = |id| ids.binary_search(id).ok();
+    let edges: Vec<_> = edges.iter().filter_map(|(from, to)| index(from).zip(index(to))).collect();
+    Graph::new(tasks.len(), &edges)
+}

@@ -1,0 +1,117 @@
+//! Reading, reporting on and closing an agent.
+
+use std::time::Duration;
+
+use super::reap::retire;
+use super::spawn::wait_while;
+use super::{Crew, Ref, Removed, removal};
+use crate::model::agent::Cause;
+use crate::model::{Agent, AgentState, Ending, Error, Result, Workspace, suggest, text};
+use crate::mux::{Opened, Tmux};
+use crate::store::Durability;
+use crate::sys::{self, process};
+
+/// What becomes of a closed agent's workspace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Disposal {
+    /// Remove it if it has no changes and no unlanded commits; otherwise close nothing.
+    IfClean,
+    Keep,
+    Discard,
+}
+
+#[derive(Default)]
+pub struct Closed {
+    pub was_live: bool,
+    pub reopened: Vec<String>,
+    pub removed: Option<Removed>,
+    pub kept: Option<Workspace>,
+    /// The pane that this command runs in. Kill it once the outcome has been printed.
+    pub own_pane: Option<Opened>,
+}
+
+/// The longest that a report's text is kept.
+const DETAIL_CHARS: usize = 1000;
+
+impl Crew {
+    /// For an agent that has died, this is the last that its pane showed, with how it ended.
+    pub fn read(&mut self, agent: &Ref, lines: Option<usize>) -> Result<(String, Option<String>)> {
+        let ws = self.db().workstream(&agent.workstream)?;
+        let live = self.db().agent(&ws, &agent.name);
+        let error = match live.and_then(|agent| Opened::of(&agent.run, self.db().mark()?).read(lines, false))
+        {
+            Ok(text) => return Ok((text, None)),
+            Err(error) => error,
+        };
+        self.reap()?;
+        let Some((token, ending)) =
+            self.db().latest_run(&ws, &agent.name)?.and_then(|run| Some((run.token, run.ending?)))
+        else {
+            return Err(error);
+        };
+        let output = std::fs::read_to_string(self.paths.last_output(token)).map_err(|_| {
+            Error::not_found("AgentNotFoundError", format!("{} has ended ({})", agent.name, ending.how))
+        })?;
+        Ok((text::last_lines(&output, lines), Some(ending.how)))
+    }
+
+    pub fn report(&mut self, agent: &Agent, state: AgentState, detail: Option<&str>) -> Result<()> {
+        let tx = self.writer.begin(Durability::Relaxed)?;
+        let ended = || Error::not_found("AgentNotFoundError", format!("{} has ended", agent.name()));
+        let run = tx.agent_by_token(agent.run.token)?.ok_or_else(ended)?.run;
+        let detail = detail
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .map(|text| text::excerpt(text, DETAIL_CHARS));
+        tx.record_state(&run, state, detail.as_deref(), sys::now())?;
+        tx.commit()
+    }
+
+    /// An agent that is not there is no error.
+    pub fn close_agent(&mut self, agent: &Ref, disposal: Disposal) -> Result<Closed> {
+        let _turn = self.take_turn()?;
+        let ws = self.db().workstream(&agent.workstream)?;
+        let (live, workspace) =
+            (self.db().find_agent(&ws, &agent.name)?, self.db().find_workspace(&ws, &agent.name)?);
+        if let Some(workspace) = workspace.as_ref().filter(|_| disposal == Disposal::IfClean)
+            && let Some(work) = removal::work_in(workspace)
+        {
+            let message = format!("{}'s workspace has {work}; nothing was closed", agent.name);
+            return Err(Error::conflict("WorkspacePreservedError", message)
+                .suggest(suggest::close_keeping(&ws.name, &agent.name))
+                .suggest(suggest::close_discarding(&ws.name, &agent.name)));
+        }
+        let mut closed =
+            live.map_or_else(|| Ok(Closed::default()), |live| self.dismiss(&live, "agent.close"))?;
+        match workspace {
+            Some(workspace) if disposal != Disposal::Keep && self.user_of(&workspace)?.is_none() => {
+                closed.removed = Some(self.remove_checkout(&ws, &workspace)?);
+            }
+            kept => closed.kept = kept,
+        }
+        Ok(closed)
+    }
+
+    /// Kills the pane and retires the run. Call it while holding the turn.
+    pub(super) fn dismiss(&mut self, agent: &Agent, intent: &'static str) -> Result<Closed> {
+        let (run, pane) = (&agent.run, Opened::of(&agent.run, self.db().mark()?));
+        let server = &run.pane.server;
+        let is_gone = process::is_gone(server.pid, server.birthmark.as_deref());
+        if !is_gone {
+            // Nothing is recorded unless the pane can be reached, since the agent would live on unlisted.
+            Tmux::At(server.socket.clone()).list()?;
+        }
+        // The record goes first, or a dashboard would take the kill for a death.
+        let mut action = self.act(intent)?;
+        let ending = Ending { at: action.at, cause: Cause::Closed, how: format!("by {}", action.actor()) };
+        let reopened = retire(&mut action, run, &ending)?;
+        action.commit()?;
+        let is_own = pane.surrounds_us();
+        if !is_own && !is_gone {
+            pane.kill()?;
+            // It may still be saving files into its checkout.
+            wait_while(Duration::from_secs(2), || process::is_running(run.pane.pid));
+        }
+        Ok(Closed { was_live: true, reopened, own_pane: is_own.then_some(pane), ..Closed::default() })
+    }
+}

@@ -1,0 +1,109 @@
+//! Claiming a task. The check and the write share one transaction, so exactly one claimer wins.
+
+use super::lifecycle::shift;
+use super::{Crew, Moved, Ref};
+use crate::history::Action;
+use crate::model::{Agent, Error, Holder, Result, Status, Substate, Task, suggest, text};
+use crate::sys;
+
+pub struct Claim {
+    pub workstream: String,
+    /// `None` for the best ready one.
+    pub task: Option<String>,
+    pub claimant: Claimant,
+    /// Take it even if it is parked.
+    pub force: bool,
+    pub evidence: Option<String>,
+}
+
+pub enum Claimant {
+    /// The agent that runs the command.
+    Caller,
+    Agent(Ref),
+    /// Someone who is no agent, under this name or else their own.
+    Actor(Option<String>),
+}
+
+impl Crew {
+    pub fn claim(&mut self, claim: Claim) -> Result<Moved> {
+        let actor = match &claim.claimant {
+            Claimant::Actor(name) => name.clone().unwrap_or_else(|| self.caller.own_name()),
+            _ => self.caller.actor.clone(),
+        };
+        let mut action = Action::begin(&mut self.writer, &actor, Some("task.claim"))?;
+        let ws = action.workstream(&claim.workstream)?;
+        let named = claim.task.as_ref().map(|name| action.task(&ws, name)).transpose()?;
+        let agent = match &claim.claimant {
+            Claimant::Actor(_) => None,
+            Claimant::Agent(agent) => {
+                Some(action.agent(&action.workstream(&agent.workstream)?, &agent.name)?)
+            }
+            Claimant::Caller => {
+                let live = self.caller.agent.as_ref().map(|agent| action.agent_by_token(agent.run.token));
+                Some(live.transpose()?.flatten().ok_or_else(|| not_an_agent(&actor, &claim))?)
+            }
+        };
+        let run = agent.as_ref().map(|agent| agent.run.token);
+        let task = match named {
+            Some(task) => task,
+            None => action.best_claimable(&ws, run)?.ok_or_else(|| {
+                Error::not_found("NoReadyTaskError", format!("no task is ready in workstream {}", ws.name))
+                    .suggest(suggest::state(&ws.name))
+            })?,
+        };
+        let name = agent.as_ref().map_or(actor.as_str(), Agent::name).to_owned();
+        let holder = Holder { name, machine: sys::hostname(), run };
+        check_claimable(&ws.name, &task, &holder, claim.force)?;
+        let mut moved =
+            shift(&mut action, &ws, task, Substate::Active, Some(holder), claim.evidence.as_deref())?;
+        moved.warn_if_blocked();
+        if let Some(agent) = agent {
+            if self.caller.agent.as_ref().is_some_and(|caller| caller.id == agent.id) {
+                action.record_sign_of_life(agent.run.token, action.at)?;
+            }
+            if let Some((commits, task)) = action.put_workspace_on(&agent.run.cwd, &moved.task.name)? {
+                moved.warnings.push(format!(
+                    "{}'s workspace holds {} from {}",
+                    agent.name(),
+                    text::count(commits, "unlanded commit"),
+                    task.map_or("an earlier agent".into(), |task| format!("task {task}"))
+                ));
+            }
+        }
+        action.commit().map(|()| moved)
+    }
+}
+
+fn not_an_agent(actor: &str, claim: &Claim) -> Error {
+    let message = format!(
+        "{actor} is not an agent of mu's; pass --self to do it yourself, or --for AGENT to assign it"
+    );
+    let ws = &claim.workstream;
+    Error::conflict("ClaimerNotRegisteredError", message)
+        .suggest(
+            claim
+                .task
+                .as_ref()
+                .map_or_else(|| suggest::claim_next_self(ws), |task| suggest::claim_self(ws, task)),
+        )
+        .suggest(suggest::agents(ws))
+}
+
+fn check_claimable(ws: &str, task: &Task, claimant: &Holder, force: bool) -> Result<()> {
+    let name = &task.name;
+    let held = task.status() == Status::InProgress || task.owner.is_some();
+    if task.is_closed() {
+        let message = format!("{name} is {}; reopen it first", task.state.substate.label());
+        Err(Error::conflict("TaskClosedError", message).suggest(suggest::open(ws, name)))
+    } else if held && task.state.holder.as_ref().is_some_and(|holder| !holder.is(claimant)) {
+        let message = format!("{name} is already owned by {}", task.holder_name().unwrap_or_default());
+        Err(Error::conflict("TaskAlreadyOwnedError", message)
+            .suggest(suggest::next(ws))
+            .suggest(suggest::release(ws, name)))
+    } else if task.is_parked() && !force {
+        let message = format!("{name} is parked; unpark it, or pass --force");
+        Err(Error::conflict("TaskParkedError", message).suggest(suggest::unpark(ws, name)))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! The first moment of an agent's pane. tmux starts mu there, which waits until the agent is on
+//! record and then becomes the agent. The command and environment travel in a private file, so that
+//! no secret is on a command line and tmux expands none of it.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use crate::model::{Error, Result, Uid};
+use crate::store::Db;
+use crate::sys::{Paths, paths};
+use crate::vcs;
+
+#[derive(Serialize, Deserialize)]
+struct Orders {
+    token: Uid,
+    db: PathBuf,
+    cwd: PathBuf,
+    command: String,
+    environment: Vec<(OsString, OsString)>,
+}
+
+/// Set by tmux for the pane, and so taken from there and not from the spawner.
+const OF_THE_PANE: [&str; 5] = ["TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"];
+/// These describe the spawner itself. Claude Code refuses to start inside what looks like itself.
+const OF_THE_SPAWNER: [&str; 8] =
+    ["PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "MU_NO_TUI"];
+
+/// Writes the orders for a pane. The pane waits until the file is unlocked, and dropping it removes it.
+pub(super) fn prepare(
+    paths: &Paths,
+    token: Uid,
+    cwd: &Path,
+    command: &str,
+    own: &[(&str, &str)],
+) -> Result<NamedTempFile> {
+    let left_out = |name: &OsString| {
+        [&OF_THE_PANE[..], &OF_THE_SPAWNER, &vcs::REDIRECTING].concat().iter().any(|out| name == out)
+    };
+    let mut environment: Vec<_> = std::env::vars_os().filter(|(name, _)| !left_out(name)).collect();
+    environment.extend(paths.variables().map(|(name, path)| (name.into(), path.into())));
+    environment.extend(own.iter().map(|(name, value)| (name.into(), value.into())));
+    environment.extend([("PATH".into(), search_path(paths)?), ("PWD".into(), cwd.into())]);
+    let orders =
+        Orders { token, db: paths.db.clone(), cwd: cwd.into(), command: command.into(), environment };
+    let folder = paths.folder("launch")?;
+    let mut file = NamedTempFile::new_in(&folder).map_err(Error::at(&folder))?;
+    file.as_file().lock()?;
+    file.write_all(&serde_json::to_vec(&orders)?)?;
+    Ok(file)
+}
+
+/// Runs in the pane. It returns only if the agent cannot be started.
+pub fn run(path: &Path) -> Result<()> {
+    let file = File::open(path).map_err(Error::at(path))?;
+    file.lock()?;
+    let _ = std::fs::remove_file(path);
+    let orders: Orders = serde_json::from_reader(BufReader::new(file))?;
+    if Db::open(&orders.db)?.agent_by_token(orders.token)?.is_none() {
+        return Err(Error::not_found("AgentNotFoundError", "the spawn was abandoned before it was recorded"));
+    }
+    let of_the_pane = OF_THE_PANE.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &orders.command]).current_dir(&orders.cwd).env_clear();
+    Err(Error::at(&orders.cwd)(shell.envs(orders.environment).envs(of_the_pane).exec()))
+}
+
+/// The spawner's PATH, led by a folder that holds this mu and nothing else.
+fn search_path(paths: &Paths) -> Result<OsString> {
+    let program = paths::this_program()?;
+    let folder = paths
+        .folder(Path::new("bin").join(Uid::digest(&[program.as_os_str().as_encoded_bytes()]).short(8)))?;
+    if !folder.join("mu").is_symlink() {
+        std::os::unix::fs::symlink(&program, folder.join("mu")).map_err(Error::at(&folder))?;
+    }
+    let inherited = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
+    let rest = std::env::split_paths(&inherited).filter(|other| *other != folder);
+    std::env::join_paths([folder.clone()].into_iter().chain(rest))
+        .map_err(|_| Error::usage(format!("{} cannot go on PATH, as it has a colon", folder.display())))
+}

@@ -1,0 +1,87 @@
+//! The reaper: takes dead agents off the list and gives their tasks back.
+
+use super::Crew;
+use super::lifecycle::shift;
+use crate::board::{Facts, agents};
+use crate::history::{Action, Entity, Subject};
+use crate::model::agent::Cause;
+use crate::model::{Ending, Result, Run, Substate};
+use crate::mux::Opened;
+use crate::sys::{self, paths};
+
+pub struct Reaped {
+    pub workstream: String,
+    pub name: String,
+    pub how: String,
+    pub reopened: Vec<String>,
+}
+
+/// How much of a dead pane is kept.
+const LAST_LINES: usize = 200;
+
+impl Crew {
+    pub fn reap(&mut self) -> Result<Vec<Reaped>> {
+        self.reap_seen(&Facts::of_panes(self.db(), &[])?)
+    }
+
+    /// Reaps by what tmux has just said.
+    pub fn reap_seen(&mut self, facts: &Facts) -> Result<Vec<Reaped>> {
+        let (database, mut reaped) = (self.db().mark()?, Vec::new());
+        for agent in self.db().agents()? {
+            let Some(ending) = agents::fate(&agent.run, database, facts, sys::now()) else { continue };
+            let (run, pane) = (&agent.run, Opened::of(&agent.run, database));
+            let listing =
+                facts.servers.get(&run.pane.server.socket).and_then(|seen| seen.listing.as_ref().ok());
+            let remains = listing.is_some_and(|listing| listing.pane_of(database, run.token).is_some());
+            if remains && let Ok(output) = pane.read(Some(LAST_LINES), false) {
+                // The tasks matter more than the output, so a failure to keep it stops nothing.
+                let _ = paths::write_private(&self.paths.last_output(run.token), &output);
+            }
+            let mut action = Action::begin(&mut self.writer, "reaper", Some("agent.reap"))?;
+            if action.agent_by_token(run.token)?.is_some() {
+                let reopened = retire(&mut action, run, &ending)?;
+                action.commit()?;
+                reaped.push(Reaped {
+                    workstream: agent.workstream,
+                    name: run.name.clone(),
+                    how: ending.how,
+                    reopened,
+                });
+            } else {
+                drop(action);
+            }
+            if remains {
+                let _ = pane.kill();
+            }
+        }
+        Ok(reaped)
+    }
+}
+
+/// Ends a run and reopens the tasks that it had in progress. Returns their names.
+pub(super) fn retire(action: &mut Action, run: &Run, ending: &Ending) -> Result<Vec<String>> {
+    let verb = if ending.cause == Cause::Closed { "was closed".into() } else { ending.cause.to_string() };
+    let mut reopened = Vec::new();
+    for (workstream, task) in action.active_tasks()? {
+        if task.state.holder.as_ref().is_none_or(|holder| holder.run != Some(run.token)) {
+            continue;
+        }
+        let ws = action.workstream(&workstream)?;
+        let task =
+            shift(action, &ws, task, Substate::Todo, None, Some(&format!("{} {verb}", run.name)))?.task;
+        action.note(
+            &Subject::task(&ws, &task),
+            format!("[reaper] {} {verb} ({}); reopened", run.name, ending.how),
+        )?;
+        if ending.cause != Cause::Closed {
+            action.record_loss(run.token, task.uid)?;
+        }
+        reopened.push(task.name);
+    }
+    action.end_run(run.token, &Ending { at: ending.at.max(action.at), ..ending.clone() })?;
+    if let Some(ws) = action.workstream_by_uid(run.workstream)? {
+        let verb = if ending.cause == Cause::Closed { "closed" } else { "reaped" };
+        action.mention(Entity::Agent, &Subject::named(&ws, &run.name), format!("{verb} {}", ending.how))?;
+    }
+    Ok(reopened)
+}
