@@ -73,10 +73,7 @@ pub fn looks_dead(run: &Run) -> bool {
 
 /// Most urgent first.
 pub fn members(db: &Db, agents: Vec<Agent>, database: Uid, facts: &Facts, now: Time) -> Result<Vec<Member>> {
-    let member = |agent: Agent| {
-        let tasks = db.active_names(agent.id)?;
-        Ok(Member { seen: observe(&agent.run, database, facts, now), tasks, agent })
-    };
+    let member = |agent| Member::of(db, agent, database, facts, now);
     let mut members = agents.into_iter().map(member).collect::<Result<Vec<_>>>()?;
     members.sort_by_key(|member| member.seen.state);
     Ok(members)
@@ -86,8 +83,7 @@ pub fn orphans(ws: &Workstream, agents: &[Member], database: Uid, facts: &Facts)
     let marks = Some(Marks { database, workstream: ws.uid });
     let is_agent =
         |pane: &Listed| agents.iter().any(|member| pane.owner == Some((database, member.agent.run.token)));
-    let listings = facts.servers.values().filter_map(|sighting| sighting.listing.as_ref().ok());
-    let panes = listings.flat_map(|listing| &listing.panes);
+    let panes = facts.listings().flat_map(|listing| &listing.panes);
     panes
         .filter(|pane| pane.session_marks == marks && pane.ended.is_none() && !is_agent(pane))
         .filter(|pane| harness::recognise([pane.command.as_str()]).is_some() && process::is_running(pane.pid))
@@ -96,6 +92,10 @@ pub fn orphans(ws: &Workstream, agents: &[Member], database: Uid, facts: &Facts)
 }
 
 impl Member {
+    pub fn of(db: &Db, agent: Agent, database: Uid, facts: &Facts, now: Time) -> Result<Self> {
+        Ok(Self { seen: observe(&agent.run, database, facts, now), tasks: db.active_names(agent.id)?, agent })
+    }
+
     /// Unknown is never idle.
     pub fn is_idle(&self) -> bool {
         self.seen.state == AgentState::NeedsInput && self.tasks.is_empty()

@@ -1,9 +1,46 @@
 //! What is read only when someone looks at one thing closely.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use super::Event;
-use crate::history::{Entity, log};
-use crate::model::{Note, Result, Task, Time, Workstream};
+use crate::history::Entity;
+use crate::history::log::{self, Entry, Query};
+use crate::model::{AgentState, Error, Note, Result, Task, Time, Uid, Workspace, Workstream};
+use crate::mux::Opened;
 use crate::store::Db;
+use crate::sys::Paths;
+use crate::vcs::{Diff, Work};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Topic {
+    Task(Uid),
+    Entry(i64),
+    Run(Uid),
+    Work(Workspace),
+    Diff(PathBuf, Diff),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    Timeline(Vec<Moment>),
+    Entry(Box<Entry>),
+    /// The screen has its colours, as escapes. The error says why there is none.
+    Run {
+        turns: Vec<Turn>,
+        screen: std::result::Result<String, String>,
+    },
+    Work(Workspace, Work),
+    Diff(String),
+    Failure(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Turn {
+    pub since: Time,
+    pub state: AgentState,
+    pub detail: Option<String>,
+}
 
 /// One step of a task's story.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,8 +49,56 @@ pub enum Moment {
     Change(Event),
 }
 
+const PANE_LINES: usize = 300;
+
+impl Topic {
+    pub fn read(&self, db: &Db, paths: &Paths) -> Content {
+        let gone = || Error::not_found("NotFoundError", "It has been removed.");
+        let read = || match self {
+            Self::Task(uid) => db
+                .snapshot(|db| timeline(db, &db.task_by_uid(*uid)?.ok_or_else(gone)?))
+                .map(Content::Timeline),
+            Self::Entry(seq) => {
+                let mut found =
+                    log::entries(db, &Query { after: Some(seq - 1), most: Some(1), ..Query::default() })?;
+                Ok(Content::Entry(found.pop().ok_or_else(gone)?.into()))
+            }
+            Self::Run(token) => {
+                let run = db.run_by_token(*token)?.ok_or_else(gone)?;
+                let screen = match &run.ending {
+                    None => Opened::of(&run, db.mark()?)
+                        .read(Some(PANE_LINES), true)
+                        .map_err(|error| error.message),
+                    Some(ending) => std::fs::read_to_string(paths.last_output(run.token))
+                        .map_err(|_| format!("The agent has ended ({}), and its pane with it.", ending.how)),
+                };
+                let turns = db.recent_states(*token, 5)?.into_iter().rev();
+                Ok(Content::Run {
+                    turns: turns.map(|(since, state, detail)| Turn { since, state, detail }).collect(),
+                    screen,
+                })
+            }
+            Self::Work(workspace) => {
+                Ok(Content::Work(workspace.clone(), Work::of(&workspace.path, &workspace.base)?))
+            }
+            Self::Diff(folder, diff) => diff.patch(folder).map(Content::Diff),
+        };
+        read().unwrap_or_else(|error: Error| Content::Failure(error.message))
+    }
+
+    /// How often to read it again. `None` for what changes only with the database.
+    pub fn interval(&self) -> Option<Duration> {
+        match self {
+            Self::Task(_) | Self::Entry(_) => None,
+            Self::Run(_) => Some(Duration::from_millis(500)),
+            Self::Work(_) | Self::Diff(_, Diff::Since { .. }) => Some(Duration::from_secs(10)),
+            Self::Diff(_, Diff::Commit(_)) => Some(Duration::from_secs(3600)),
+        }
+    }
+}
+
 /// A task's notes and history, oldest first.
-pub fn timeline(db: &Db, task: &Task) -> Result<Vec<Moment>> {
+fn timeline(db: &Db, task: &Task) -> Result<Vec<Moment>> {
     let history = log::of_task(db, task.uid)?;
     let changes = history.iter().filter(|entry| entry.op.entity != Entity::Note).map(Event::of);
     let mut moments: Vec<_> = changes.map(Moment::Change).collect();

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::{Check, health};
-use crate::model::{Project, Result, Time, Uid, Workspace, Workstream};
+use super::{Check, Member, health};
+use crate::model::{Error, Project, Result, Time, Uid, Workspace, Workstream};
 use crate::mux::{Listing, Tmux};
 use crate::store::Db;
 use crate::sys::{self, Paths};
@@ -64,6 +64,18 @@ impl Facts {
         let mut facts = Self::default();
         sockets(db, workstreams)?.iter().for_each(|socket| facts.look_at_server(socket));
         Ok(facts)
+    }
+
+    /// Of the servers that answered.
+    pub fn listings(&self) -> impl Iterator<Item = &Listing> {
+        self.servers.values().filter_map(|sighting| sighting.listing.as_ref().ok())
+    }
+
+    /// Why tmux could not be asked about one of these agents, if it could not.
+    pub fn failure_among(&self, members: &[Member]) -> Option<&Error> {
+        let mut asked =
+            members.iter().filter_map(|member| self.servers.get(&member.agent.run.pane.server.socket));
+        asked.find_map(|sighting| sighting.listing.as_ref().err())
     }
 
     pub fn look_at_server(&mut self, socket: &Path) {

@@ -20,7 +20,7 @@ pub use health::Check;
 pub use plan::Plan;
 
 use crate::history::log;
-use crate::model::{Project, Result, Time, Uid, Workspace, Workstream};
+use crate::model::{Agent, Project, Result, Time, Uid, Workspace, Workstream};
 use crate::mux::Listed;
 use crate::store::Db;
 use crate::vcs::{Changes, Commit};
@@ -76,6 +76,23 @@ struct Loaded {
 /// This many commits behind its base, a workspace is stale.
 pub const STALE_BEHIND: usize = 10;
 
+impl Board {
+    /// For a tab whose workstream is not there.
+    pub fn absent(name: &str) -> Self {
+        Self {
+            workstream: Workstream { id: 0, uid: Uid::ROOT, name: name.into(), created_at: Time(0) },
+            project: None,
+            plan: Arc::default(),
+            agents: Vec::new(),
+            orphans: Vec::new(),
+            workspaces: Vec::new(),
+            activity: Arc::default(),
+            commits: Probed::default(),
+            checks: Vec::new(),
+        }
+    }
+}
+
 impl Loader {
     pub fn new(db: &Db) -> Result<Self> {
         Ok(Self { database: db.mark()?, last: None })
@@ -92,11 +109,7 @@ impl Loader {
         let (plan, activity) = self.history(db, ws)?;
         let mut agents = overview.agents.clone();
         agents.retain(|member| member.agent.workstream == ws.name);
-        let desk = |workspace: Workspace| Desk {
-            changes: facts.checkouts.get(&workspace.path).cloned().unwrap_or_default(),
-            in_use: overview.agents.iter().any(|member| member.agent.run.cwd.starts_with(&workspace.path)),
-            workspace,
-        };
+        let desk = |workspace| Desk::of(workspace, overview.agents.iter().map(|member| &member.agent), facts);
         let mut board = Board {
             workstream: ws.clone(),
             project: db.project(ws)?,
@@ -132,6 +145,14 @@ impl Loader {
 }
 
 impl Desk {
+    pub fn of<'a>(workspace: Workspace, agents: impl IntoIterator<Item = &'a Agent>, facts: &Facts) -> Self {
+        Self {
+            changes: facts.checkouts.get(&workspace.path).cloned().unwrap_or_default(),
+            in_use: agents.into_iter().any(|agent| agent.works_in(&workspace)),
+            workspace,
+        }
+    }
+
     pub fn is_stale(&self) -> bool {
         self.changes.value.is_some_and(|changes| changes.behind >= STALE_BEHIND)
     }

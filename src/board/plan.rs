@@ -171,6 +171,21 @@ impl Plan {
         self.tasks.binary_search_by_key(&id, |task| task.id).ok()
     }
 
+    /// The position of the track that holds a task, or that the task led up to.
+    pub fn track_of(&self, id: TaskId) -> Option<usize> {
+        let task = self.index_of(id)?;
+        let holding = |task| self.tracks.iter().position(|track| track.tasks.contains(&task));
+        let next_to =
+            |toward| self.graph.next(task, toward).iter().find(|&&other| !self.tasks[other].is_closed());
+        holding(task).or_else(|| holding(*next_to(Toward::Dependents).or(next_to(Toward::Blockers))?))
+    }
+
+    /// The tasks of a track with the closed ones that led up to them.
+    pub fn track_members(&self, position: usize) -> Vec<usize> {
+        self.graph
+            .reached(&self.tracks[position].tasks, Toward::Blockers, |task| self.tasks[task].is_closed())
+    }
+
     pub fn is_ready(&self, task: usize) -> bool {
         self.tasks[task].status() == Status::Open
             && !self.tasks[task].is_parked()
@@ -195,7 +210,8 @@ impl Plan {
 
     /// The unclosed tasks upstream that wait for nothing themselves: where to act to free `task`.
     pub fn root_causes(&self, task: usize) -> Vec<usize> {
-        let mut upstream = self.graph.reached(task, Toward::Blockers, |other| !self.tasks[other].is_closed());
+        let mut upstream =
+            self.graph.reached(&[task], Toward::Blockers, |other| !self.tasks[other].is_closed());
         upstream.retain(|&other| other != task && self.open_blockers[other] == 0);
         upstream.sort_by_key(|&other| (!self.is_critical(other), other));
         upstream

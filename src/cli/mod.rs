@@ -1,3 +1,66 @@
-pub fn main() -> std::process::ExitCode {
-    todo!()
+//! The command line: arguments in, text or JSON out. It holds no rules of its own.
+
+mod agent;
+mod context;
+mod dashboard;
+mod doctor;
+mod failure;
+mod grammar;
+mod import;
+mod input;
+mod log;
+mod me;
+mod output;
+mod sql;
+mod state;
+mod task;
+mod workspace;
+mod workstream;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use grammar::Cli;
+
+use self::context::Context;
+use self::grammar::Command;
+use crate::model::{Error, Result};
+use crate::{crew, demo, tui};
+
+pub fn main() -> ExitCode {
+    let outcome = Cli::try_parse().map_err(failure::of_grammar).and_then(run);
+    outcome.map_or_else(failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
+    let scope = input::values("--workstream", &workstream)?;
+    let Some(command) = command else { return dashboard::bare(scope, json, dashboard) };
+    if dashboard.is_used() {
+        return Err(Error::usage("--popup, --theme and --ascii go after the verb that takes them"));
+    }
+    if !scope.is_empty() && !command.takes_workstream() {
+        return Err(Error::usage("this verb is not about one workstream, so it takes no --workstream"));
+    }
+    let with = |verb: &dyn Fn(&mut Context) -> Result<()>| {
+        let mut context = Context::open(scope.clone(), json)?;
+        verb(&mut context).and(context.out.flush())
+    };
+    match &command {
+        Command::State(args) => with(&|context| state::run(context, args)),
+        Command::Task(verb) => with(&|context| task::run(context, verb)),
+        Command::Agent(verb) => with(&|context| agent::run(context, verb)),
+        Command::Workspace(verb) => with(&|context| workspace::run(context, verb)),
+        Command::Workstream(verb) => with(&|context| workstream::run(context, verb)),
+        Command::Me { about } => with(&|context| me::run(context, *about)),
+        Command::Log(args) => with(&|context| log::run(context, args)),
+        Command::Import(args) => with(&|context| import::run(context, args)),
+        Command::Sql { query } => with(&|context| sql::run(context, query)),
+        Command::Doctor(args) => with(&|context| doctor::run(context, args)),
+        Command::Reap => with(&agent::reap),
+        Command::Demo(args) => dashboard::demo(args, json),
+        Command::DemoPart { part } => demo::play(part),
+        Command::Launch { orders } => crew::launch::run(orders),
+        Command::HoldClipboard => tui::clipboard::hold(),
+    }
 }

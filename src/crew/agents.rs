@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::reap::retire;
-use super::spawn::wait_while;
 use super::{Crew, Ref, Removed, removal};
 use crate::model::agent::Cause;
 use crate::model::{Agent, AgentState, Ending, Error, Result, Workspace, suggest, text};
@@ -110,7 +109,7 @@ impl Crew {
         if !is_own && !is_gone {
             pane.kill()?;
             // It may still be saving files into its checkout.
-            wait_while(Duration::from_secs(2), || process::is_running(run.pane.pid));
+            process::wait_while(Duration::from_secs(2), || process::is_running(run.pane.pid));
         }
         Ok(Closed { was_live: true, reopened, own_pane: is_own.then_some(pane), ..Closed::default() })
     }

@@ -34,7 +34,7 @@ impl Crew {
 
     /// A live agent, of any workstream, that was started inside it.
     pub(super) fn user_of(&self, workspace: &Workspace) -> Result<Option<Agent>> {
-        Ok(self.db().agents()?.into_iter().find(|agent| agent.run.cwd.starts_with(&workspace.path)))
+        Ok(self.db().agents()?.into_iter().find(|agent| agent.works_in(workspace)))
     }
 
     /// Call it while holding the turn.

@@ -62,7 +62,7 @@ fn check_receptive(agent: &Agent, database: Uid, facts: &Facts, prompt: &str) ->
     let in_pane = listing.pane_of(database, run.token).map(|pane| pane.command.as_str());
     let foreground = process::foreground_arguments(run.pane.pid);
     let cli = run.harness.as_deref().or(harness::recognise(in_pane));
-    let attach = suggest::attach_at(&run.pane.server.socket.to_string_lossy(), &run.pane.id);
+    let attach = suggest::attach_pane(&run.pane.server.socket.to_string_lossy(), &run.pane.id);
     if let Some(cli) = cli.or_else(|| harness::recognise(foreground.iter().map(String::as_str))) {
         let message = format!(
             "{name} runs {cli}, where a paste can approve a dialog that mu cannot see; type the prompt in its pane"

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::session::NewPane;
 use super::{Crew, Ref, Session, launch, workstreams};
@@ -13,6 +13,7 @@ use crate::model::name::Named;
 use crate::model::{Agent, Error, Result, Role, Run, Workspace, Workstream, suggest, text};
 use crate::mux::{Opened, Tmux};
 use crate::store::NewAgent;
+use crate::sys::process::wait_while;
 use crate::sys::{self, command, paths, process};
 
 pub struct Spawn {
@@ -176,12 +177,5 @@ impl Spawn {
                 ),
             )),
         }
-    }
-}
-
-pub(super) fn wait_while(limit: Duration, mut condition: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while condition() && started.elapsed() < limit {
-        std::thread::sleep(Duration::from_millis(5));
     }
 }

@@ -130,8 +130,7 @@ impl Crew {
         }
         let others = self.db().agents()?.into_iter().filter(|agent| agent.workstream != ws.name);
         for agent in others {
-            if let Some(used) = workspaces.iter().find(|workspace| agent.run.cwd.starts_with(&workspace.path))
-            {
+            if let Some(used) = workspaces.iter().find(|workspace| agent.works_in(workspace)) {
                 let message =
                     format!("{}/{} is working in workspace {}", agent.workstream, agent.name(), used.name);
                 return Err(Error::conflict("WorkspaceInUseError", message)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ops::Deref;
 
 use super::clock::Clock;
+use super::log::fresh_uid;
 use super::project::{project, touch};
 use super::{Entity, Fields, Op, Verb};
 use crate::model::{Error, Result, Task, Time, Uid, Workstream, text};
@@ -92,13 +93,13 @@ impl<'w> Action<'w> {
 
     pub fn add_workstream(&mut self, name: &str) -> Result<Workstream> {
         let subject =
-            Subject { workstream: self.fresh_uid(Uid::ROOT, name)?, task: None, label: name.into() };
+            Subject { workstream: fresh_uid(self, Uid::ROOT, name)?, task: None, label: name.into() };
         self.add(&subject, Fields { name: Some(name.into()), ..Fields::default() })?;
         self.workstream(name)
     }
 
     pub fn add_task(&mut self, ws: &Workstream, name: &str, fields: Fields) -> Result<Subject> {
-        let subject = Subject { task: Some(self.fresh_uid(ws.uid, name)?), ..Subject::named(ws, name) };
+        let subject = Subject { task: Some(fresh_uid(self, ws.uid, name)?), ..Subject::named(ws, name) };
         self.add(&subject, Fields { name: Some(name.into()), ..fields })?;
         Ok(subject)
     }
@@ -154,20 +155,6 @@ impl<'w> Action<'w> {
         }
         let op = self.draft(Entity::Line, Verb::Put, sys::random_uid(), subject, Fields::remark(words));
         self.apply(&Op { kind: Some(kind.into()), ..op })
-    }
-
-    /// The uid for a new `name` under `parent`: the first in its series that was never used.
-    pub(super) fn fresh_uid(&self, parent: Uid, name: &str) -> Result<Uid> {
-        let mut uses = 0;
-        while self.was_used(parent.child(name, uses))? {
-            uses += 1;
-        }
-        Ok(parent.child(name, uses))
-    }
-
-    /// Whether the key has any history, even if its row is gone.
-    pub fn was_used(&self, key: Uid) -> Result<bool> {
-        Ok(self.first("SELECT 1 FROM ops WHERE key = ?", [key], |_| Ok(()))?.is_some())
     }
 
     pub(super) fn record(

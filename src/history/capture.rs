@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rusqlite::{Row, params};
 
 use super::fold::{Folded, folded};
+use super::log::fresh_uid;
 use super::project::{project, touch};
 use super::{Action, Entity, Fields, Subject, Verb};
 use crate::model::name::Named;
@@ -44,7 +45,7 @@ impl Action<'_> {
             WHERE id IN (SELECT id FROM touched WHERE entity = 'workstream')";
         type Raw = (i64, Option<Uid>, String, Option<String>, Option<String>);
         for (id, uid, name, wanted, created_at) in self.all::<Raw>(sql, [], |row| row.try_into())? {
-            let key = uid.map_or_else(|| self.fresh_uid(Uid::ROOT, &name), Ok)?;
+            let key = uid.map_or_else(|| fresh_uid(self, Uid::ROOT, &name), Ok)?;
             let subject = Subject { workstream: key, task: None, label: name.clone() };
             let name =
                 wanted.filter(|wanted| Named::Workstream.displaced(wanted, key) == name).unwrap_or(name);
@@ -63,7 +64,7 @@ impl Action<'_> {
         for (id, workstream, name) in self.all::<(i64, Uid, String)>(new, [], |row| row.try_into())? {
             self.run(
                 "UPDATE tasks SET uid = ? WHERE id = ?",
-                params![self.fresh_uid(workstream, &name)?, id],
+                params![fresh_uid(self, workstream, &name)?, id],
             )?;
         }
         let sql = "SELECT w.uid, t.uid, w.name || '/' || t.local_id, t.local_id, t.wanted_name, t.title, t.impact,

@@ -53,6 +53,25 @@ pub fn head(db: &Db) -> Result<i64> {
     db.one("SELECT coalesce(max(seq), 0) FROM ops", [], |row| row.get(0))
 }
 
+/// The same within one workstream.
+pub fn newest(db: &Db, workstream: Uid) -> Result<i64> {
+    db.one("SELECT coalesce(max(seq), 0) FROM ops WHERE workstream = ?", [workstream], |row| row.get(0))
+}
+
+/// Whether the key has any history, even if its row is gone.
+pub fn was_used(db: &Db, key: Uid) -> Result<bool> {
+    Ok(db.first("SELECT 1 FROM ops WHERE key = ?", [key], |_| Ok(()))?.is_some())
+}
+
+/// The uid for a new `name` under `parent`: the first in its series that was never used.
+pub fn fresh_uid(db: &Db, parent: Uid, name: &str) -> Result<Uid> {
+    let mut uses = 0;
+    while was_used(db, parent.child(name, uses))? {
+        uses += 1;
+    }
+    Ok(parent.child(name, uses))
+}
+
 /// The first few ops of one action in a workstream, and how many it has in all.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
-use super::{Time, Uid};
+use super::{Time, Uid, Workspace};
 
 /// A live agent: one row of `agents`, with its run.
 #[derive(Clone, Debug, PartialEq)]
@@ -114,5 +114,9 @@ pub enum Role {
 impl Agent {
     pub fn name(&self) -> &str {
         &self.run.name
+    }
+
+    pub fn works_in(&self, workspace: &Workspace) -> bool {
+        self.run.cwd.starts_with(&workspace.path)
     }
 }

@@ -153,9 +153,9 @@ impl Graph {
         parts
     }
 
-    /// Every node reached from `start`, itself included.
-    pub fn reached(&self, start: usize, toward: Toward, pass: impl Fn(usize) -> bool) -> Vec<usize> {
-        self.walk([start].into_iter(), toward, &pass).post_order
+    /// Every node reached from `starts`, themselves included.
+    pub fn reached(&self, starts: &[usize], toward: Toward, pass: impl Fn(usize) -> bool) -> Vec<usize> {
+        self.walk(starts.iter().copied(), toward, &pass).post_order
     }
 
     fn walk(

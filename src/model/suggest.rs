@@ -64,11 +64,12 @@ suggestions! {
     set_project(ws) "Run this in the repository, on its base branch" => ["mu", "workstream", "init", ws, "--root", "."];
     workstreams() "List the workstreams" => ["mu", "workstream", "list"];
     teardown(ws) "Tear it down" => ["mu", "workstream", "teardown", ws, "--yes"];
+    sweep() "Tear them down" => ["mu", "workstream", "teardown", "--empty", "--yes"];
     state(ws) "See the state" => ["mu", "state", "-w", ws];
     import(ws, file) "Import it" => ["mu", "import", file, "-w", ws];
     log_entry(ws, before) "Show the entry" => ["mu", "log", "--since", before, "-n", "1", "-w", ws];
 
-    doctor() "Run all checks" => ["mu", "doctor"];
+    doctor(ws) "Run all checks" => ["mu", "doctor", "-w", ws];
     doctor_deep() "Compare every row with its history" => ["mu", "doctor", "--deep"];
     restore_wal(db) "Switch back to WAL mode" => ["sqlite3", db, "PRAGMA journal_mode = wal"];
     list_file(path) "See its size and age" => ["ls", "-l", path];
@@ -89,13 +90,19 @@ suggestions! {
     release(ws, task) "Release it" => ["mu", "task", "release", task, "-w", ws];
     close(ws, task) "Close it when done" => ["mu", "task", "close", task, "-w", ws];
     open(ws, task) "Reopen it" => ["mu", "task", "open", task, "-w", ws];
+    park(ws, task) "Park it" => ["mu", "task", "park", task, "-w", ws];
     unpark(ws, task) "Unpark it" => ["mu", "task", "unpark", task, "-w", ws];
     unblock(ws, task, blocker) "Remove the edge" => ["mu", "task", "unblock", task, "--by", blocker, "-w", ws];
     delete(ws, task) "Delete it" => ["mu", "task", "delete", task, "--yes", "-w", ws];
 
     spawn(ws, agent) "Spawn an agent" => ["mu", "agent", "spawn", agent, "-w", ws];
-    spawn_in_workspace(ws, agent) "Spawn an agent with a checkout" =>
-        ["mu", "agent", "spawn", agent, "--workspace", "-w", ws];
+    spawn_for(ws, task, agent, cli) "Spawn an agent for it" =>
+        ["mu", "agent", "spawn", agent, "--cli", cli, "-w", ws]
+        && ["mu", "task", "claim", task, "--for", agent, "-w", ws];
+    spawn_apart_for(ws, task, agent, cli) "Spawn an agent for it, with a checkout" =>
+        ["mu", "agent", "spawn", agent, "--cli", cli, "--workspace", "-w", ws]
+        && ["mu", "task", "claim", task, "--for", agent, "-w", ws];
+    show_agent(ws, agent) "Show the agent" => ["mu", "agent", "show", agent, "-w", ws];
     agents(ws) "List the agents" => ["mu", "agent", "list", "-w", ws];
     read(ws, agent) "Read its pane" => ["mu", "agent", "read", agent, "-n", "80", "-w", ws];
     close_agent(ws, agent) "Close the agent" => ["mu", "agent", "close", agent, "-w", ws];
@@ -106,11 +113,14 @@ suggestions! {
     attach(session) "Attach the session" => ["tmux", "attach", "-t", session];
     attach_at(socket, target) "Attach the session" => ["tmux", "-S", socket, "attach", "-t", target];
 
+    attach_pane(socket, pane) "Go to its pane" => ["env", "-u", "TMUX", "tmux", "-S", socket, "attach", "-t", pane];
+
     workspaces(ws) "List the workspaces" => ["mu", "workspace", "list", "-w", ws];
     free(ws, name) "Remove the checkout, keeping its work" => ["mu", "workspace", "free", name, "-w", ws];
     enter(path) "Go to the checkout" => ["cd", path];
     restore(saved, path) "Restore the checkout" => ["mv", saved, path] && ["git", "-C", path, "worktree", "repair"];
     unlanded(root, range) "See its unlanded commits" => ["git", "-C", root, "log", "--oneline", range];
+    diff(folder, commit, file) "Show the changes" => ["git", "-C", folder, "--literal-pathspecs", "diff", commit, "--", file];
     show_commit(root, sha) "Show the commit" => ["git", "-C", root, "show", sha];
 }
 

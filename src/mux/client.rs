@@ -10,6 +10,7 @@ use crate::model::{Error, Result, Suggestion, suggest};
 use crate::sys::{self, command};
 
 const DEADLINE: Duration = Duration::from_secs(5);
+const GREETING_MS: &str = "3000";
 const NO_SERVER: &str = "NoTmuxServerError";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,9 +34,40 @@ impl Tmux {
 
     /// The server and pane that this process runs in.
     pub fn surrounding() -> Option<(Self, String)> {
-        let socket =
-            sys::variable("TMUX").and_then(|value| Some(PathBuf::from(value.rsplitn(3, ',').last()?)));
-        Some((socket.map_or_else(Self::configured, Self::At), sys::variable("TMUX_PANE")?))
+        Some((Self::ambient_server().unwrap_or_else(Self::configured), sys::variable("TMUX_PANE")?))
+    }
+
+    /// The server that `$TMUX` names.
+    pub fn ambient_server() -> Option<Self> {
+        Some(Self::At(sys::variable("TMUX")?.rsplitn(3, ',').last()?.into()))
+    }
+
+    /// Shows a pane in the client that the user is at, with a few words on its status line.
+    pub fn switch_to(&self, pane: &str, greeting: &str) -> Result<()> {
+        self.call([
+            "switch-client",
+            "-t",
+            pane,
+            ";",
+            "display",
+            "-d",
+            GREETING_MS,
+            &greeting.replace('#', "##"),
+        ])
+        .map(drop)
+    }
+
+    /// The same in a new client, which may be nested in another tmux.
+    pub fn attach_command(socket: &Path, pane: &str, greeting: &str) -> std::process::Command {
+        let mut command = std::process::Command::new("tmux");
+        command.env_remove("TMUX").arg("-S").arg(socket);
+        command.args(["attach", "-t", pane, ";", "display", "-d", GREETING_MS, &greeting.replace('#', "##")]);
+        command
+    }
+
+    /// The user's prefix key, as in "C-b".
+    pub fn prefix(&self) -> Result<String> {
+        Ok(self.call(["show", "-gv", "prefix"])?.trim().to_owned())
     }
 
     pub fn is_installed() -> bool {

@@ -83,6 +83,16 @@ impl Tmux {
         Ok(listing)
     }
 
+    /// The name and marks of the session that this process runs in. A popup has a session but no pane.
+    pub fn own_session() -> Option<(String, Option<Marks>)> {
+        let session =
+            || Some(format!("${}:", crate::sys::variable("TMUX")?.rsplit(',').next()?.parse::<u32>().ok()?));
+        let (tmux, target) = Self::surrounding().or_else(|| Self::ambient_server().zip(session()))?;
+        let said = tmux.call(["display", "-p", "-t", &target, "#{@mu_session}\t#{session_name}"]).ok()?;
+        let (marks, name) = said.trim_end_matches('\n').split_once('\t')?;
+        Some((name.into(), marks_of(marks)))
+    }
+
     /// The pane that this process runs in.
     pub fn own_pane() -> Option<Listed> {
         let (tmux, id) = Self::surrounding()?;
@@ -131,7 +141,7 @@ fn parse(line: &str) -> Result<(i32, PathBuf, Listed)> {
     else {
         return Err(unreadable());
     };
-    let unpair = |text: &str| text.split_once('-').and_then(|(a, b)| a.parse().ok().zip(b.parse().ok()));
+
     let ended = match (dead, status, signal) {
         ("0", ..) => None,
         ("1", "", "") => Some(STATUS_UNKNOWN.into()),
@@ -146,10 +156,18 @@ fn parse(line: &str) -> Result<(i32, PathBuf, Listed)> {
         owner: unpair(owner),
         session_id: session_id.into(),
         session: session.into(),
-        session_marks: unpair(marks).map(|(database, workstream)| Marks { database, workstream }),
+        session_marks: marks_of(marks),
         window_id: window_id.into(),
         window: window.into(),
         command: command.into(),
     };
     Ok((server.parse().map_err(|_| unreadable())?, socket.into(), pane))
+}
+
+fn unpair(text: &str) -> Option<(Uid, Uid)> {
+    text.split_once('-').and_then(|(first, second)| first.parse().ok().zip(second.parse().ok()))
+}
+
+fn marks_of(text: &str) -> Option<Marks> {
+    unpair(text).map(|(database, workstream)| Marks { database, workstream })
 }

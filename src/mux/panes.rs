@@ -122,6 +122,10 @@ impl Opened {
         Tmux::surrounding().is_some_and(|(tmux, id)| tmux == self.tmux && id == self.id)
     }
 
+    pub fn session_id(&self) -> Result<String> {
+        Ok(self.guarded("1", &format!("display -p -t '{}' '#{{session_id}}'", self.id))?.trim().into())
+    }
+
     /// The scrollback and the screen, or only their last `lines`. `styled` keeps the colours, as escapes.
     pub fn read(&self, lines: Option<usize>, styled: bool) -> Result<String> {
         // The screen's blank rows come off below, so as many lines of scrollback again may be needed.

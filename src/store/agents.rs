@@ -120,6 +120,16 @@ impl Db {
         self.first(&sql, params![ws.uid, name], run)
     }
 
+    pub fn run_by_token(&self, token: Uid) -> Result<Option<Run>> {
+        self.first(&format!("SELECT {RUN} FROM runs r WHERE token = ?"), [token], run)
+    }
+
+    /// The last few states that a run entered, as (since, state, detail), newest first.
+    pub fn recent_states(&self, token: Uid, most: u32) -> Result<Vec<(Time, AgentState, Option<String>)>> {
+        let sql = "SELECT since, state, detail FROM run_states WHERE run = ? ORDER BY rowid DESC LIMIT ?";
+        self.all(sql, params![token, most], |row| row.try_into())
+    }
+
     /// Runs that have lost their row in `agents` without being ended, as after a delete in SQL.
     pub fn unlisted_runs(&self) -> Result<Vec<Run>> {
         self.all(

@@ -51,6 +51,11 @@ impl Db {
         self.one("PRAGMA data_version", [], |row| row.get(0))
     }
 
+    /// Gives back the pages that a large read has left in the cache.
+    pub fn release_memory(&self) {
+        let _ = self.conn.release_memory();
+    }
+
     /// Runs several queries on one state of the database.
     pub fn snapshot<T>(&self, read: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let _held = self.conn.is_autocommit().then(|| self.conn.unchecked_transaction()).transpose()?;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rusqlite::{Params, Row, params};
 
 use super::Db;
+use super::values::size;
 use crate::model::graph::Toward;
 use crate::model::task::Order;
 use crate::model::{
@@ -186,6 +187,15 @@ impl Db {
         self.all(sql, [id], |row| {
             Ok(Note { author: row.get(0)?, content: row.get(1)?, created_at: row.get(2)? })
         })
+    }
+
+    /// How many tasks of these workstreams are closed, how many there are, and how many are ready.
+    pub fn progress(&self, workstreams: &[Workstream]) -> Result<(usize, usize, usize)> {
+        let sql = "SELECT count(*) FILTER (WHERE status = 'CLOSED'), count(*),
+                count(*) FILTER (WHERE substate = 'todo' AND open_blockers = 0)
+            FROM tasks WHERE workstream_id IN (SELECT value FROM json_each(?))";
+        let ids = serde_json::to_string(&workstreams.iter().map(|ws| ws.id).collect::<Vec<_>>())?;
+        self.one(sql, [ids], |row| Ok((size(row, 0)?, size(row, 1)?, size(row, 2)?)))
     }
 
     /// Every row of the plan as a label and its values, in terms that are the same on any machine.

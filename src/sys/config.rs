@@ -1,9 +1,12 @@
 //! The user's `config.toml`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+use toml::Spanned;
 
 use super::paths::project_dirs;
 use crate::model::{Error, Kind, Result};
@@ -11,7 +14,28 @@ use crate::model::{Error, Kind, Result};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    pub theme: Option<String>,
+    pub ascii: bool,
+    pub dashboard: DashboardConfig,
+    /// The keys of each action that is rebound, with where the action's name stands in the file.
+    pub keys: BTreeMap<Spanned<String>, Keys>,
     pub workspace: WorkspaceConfig,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DashboardConfig {
+    pub mouse: bool,
+    pub bell: bool,
+    /// A line for the shell, run when something new stops an agent.
+    pub notify: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a key, or a list of keys")]
+pub enum Keys {
+    One(String),
+    Many(Vec<String>),
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -19,6 +43,12 @@ pub struct Config {
 pub struct WorkspaceConfig {
     /// Globs for the ignored files and folders that may be deleted with a checkout.
     pub build_output: Vec<String>,
+}
+
+impl Default for DashboardConfig {
+    fn default() -> Self {
+        Self { mouse: true, bell: true, notify: None }
+    }
 }
 
 impl Default for WorkspaceConfig {
@@ -36,6 +66,13 @@ impl Config {
         }
     }
 
+    /// An error about a value that only a higher layer can check, naming its file and line.
+    pub fn mistake<T>(at: &Spanned<T>, message: String) -> Error {
+        let path = Self::path().unwrap_or_default();
+        let text = std::fs::read_to_string(&path).unwrap_or_default();
+        at_offset(&text, at.span().start, &message).within(path.display())
+    }
+
     pub fn path() -> Option<PathBuf> {
         let standard = || Some(project_dirs()?.config_dir().join("config.toml"));
         super::variable("MU_CONFIG").map(PathBuf::from).or_else(standard)
@@ -50,10 +87,12 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|cause| {
-        let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        invalid(format!("line {}: {}", before.matches('\n').count() + 1, cause.message()))
-    })
+    toml::from_str(text)
+        .map_err(|cause| at_offset(text, cause.span().map_or(0, |span| span.start), cause.message()))
+}
+
+fn at_offset(text: &str, offset: usize, message: &str) -> Error {
+    invalid(format!("line {}: {message}", text.get(..offset).unwrap_or_default().matches('\n').count() + 1))
 }
 
 pub fn invalid(message: String) -> Error {

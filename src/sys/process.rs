@@ -2,6 +2,7 @@
 //! answer; where there is none, the answers rest on signals alone.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
@@ -60,6 +61,14 @@ pub fn own_terminal() -> String {
         || format!("session-{}", Pid::as_raw(rustix::process::getsid(None).ok())),
         |tty| tty.to_string_lossy().trim_start_matches("/dev/").to_owned(),
     )
+}
+
+/// Polls, for a change in another process that sends no word of it.
+pub fn wait_while(limit: Duration, mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while condition() && started.elapsed() < limit {
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 fn vantage() -> Option<(String, String)> {

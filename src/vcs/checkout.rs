@@ -115,7 +115,7 @@ impl Checkout {
     }
 
     /// The options are spelt out because the user's configuration can hide files from `status`.
-    fn status(&self, more: &[&str]) -> Result<Vec<String>> {
+    pub(super) fn status(&self, more: &[&str]) -> Result<Vec<String>> {
         let args = [
             "status",
             "--porcelain",

@@ -30,6 +30,11 @@ pub fn ask(folder: &Path, args: &[&str]) -> Result<Option<String>> {
     Ok(succeeded(call(folder, args, READ_DEADLINE)?).ok())
 }
 
+/// For a command that also fails when it has something to say, as a diff of two files does.
+pub fn read_regardless(folder: &Path, args: &[&str]) -> Result<String> {
+    Ok(call(folder, args, READ_DEADLINE)?.stdout_str())
+}
+
 pub fn write(folder: &Path, args: &[&dyn AsRef<OsStr>]) -> Result<()> {
     succeeded(call(folder, args, WRITE_DEADLINE)?).map(drop)
 }
@@ -37,7 +42,14 @@ pub fn write(folder: &Path, args: &[&dyn AsRef<OsStr>]) -> Result<()> {
 fn call(folder: &Path, args: &[impl AsRef<OsStr>], deadline: Duration) -> Result<Capture> {
     let exec = REDIRECTING.into_iter().fold(Exec::cmd("git"), Exec::env_remove);
     let exec = exec.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(folder);
-    let exec = exec.args(["-c", "diff.autoRefreshIndex=false", "-c", "log.showSignature=false"]);
+    let exec = exec.args([
+        "-c",
+        "diff.autoRefreshIndex=false",
+        "-c",
+        "log.showSignature=false",
+        "-c",
+        "core.quotePath=false",
+    ]);
     command::run(exec.args(args.iter().map(OsString::from)), b"", deadline)
         .map_err(|failure| Error::substrate("VcsError", failure.describe("git")))
 }

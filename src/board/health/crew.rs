@@ -10,9 +10,7 @@ pub fn checks(board: &Board, facts: &Facts) -> Vec<Check> {
 }
 
 fn panes(board: &Board, facts: &Facts) -> Check {
-    let mut asked =
-        board.agents.iter().filter_map(|member| facts.servers.get(&member.agent.run.pane.server.socket));
-    let failure = asked.find_map(|sighting| sighting.listing.as_ref().err());
+    let failure = facts.failure_among(&board.agents);
     let remedy = "While tmux does not answer, mu cannot tell a dead agent from a live one, and reaps nobody. If the \
         server's socket was deleted, `kill -USR1` on the server makes it again.";
     Check::new("panes", "tmux answers for every agent", remedy)

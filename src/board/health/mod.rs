@@ -40,7 +40,8 @@ pub enum Level {
 
 /// Problems first.
 pub fn checks(board: Option<&Board>, facts: &Facts) -> Vec<Check> {
-    let mut checks = facts.checks.clone();
+    // Until the slow tier has run, "healthy" would be a guess.
+    let (mut checks, board) = (facts.checks.clone(), board.filter(|_| !facts.checks.is_empty()));
     checks.extend(board.into_iter().flat_map(|board| crew::checks(board, facts)));
     checks.sort_by_key(|check| check.level);
     checks

@@ -36,7 +36,7 @@ pub fn apply(action: &mut Action, ws: &Workstream, incoming: Incoming) -> Result
     let mut updated = vec![now; plan.tasks.len()];
     for task in tasks {
         let (line, first_uid) = (task.line, ws.uid.child(&task.name, 0));
-        if !nodes.by_name.contains_key(&task.name) && action.was_used(first_uid)? {
+        if !nodes.by_name.contains_key(&task.name) && log::was_used(action, first_uid)? {
             // It came in before, and has been renamed or deleted since.
             nodes.by_name.insert(task.name.clone(), by_uid.get(&first_uid).copied());
         }
@@ -107,7 +107,10 @@ fn new_edges<'a>(action: &Action, nodes: &Nodes, edges: &'a [NewEdge]) -> Result
         };
         if let Some(pair @ (blocker, blocked)) = node(&edge.blocker)?.zip(node(&edge.blocked)?)
             && seen.insert(pair)
-            && !action.was_used(Uid::edge(nodes.subjects[blocker].uid(), nodes.subjects[blocked].uid()))?
+            && !log::was_used(
+                action,
+                Uid::edge(nodes.subjects[blocker].uid(), nodes.subjects[blocked].uid()),
+            )?
         {
             new.push((pair, edge));
         }

@@ -1,0 +1,308 @@
+//! `mu agent`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::output::{self, Reply, plain};
+use super::{Context, input, me, workspace};
+use crate::board::{Facts, Member, agents};
+use crate::crew::{self, Disposal, Reaped};
+use crate::model::text::{count, some_of};
+use crate::model::{self, Agent, AgentState, Error, Result, name, suggest};
+use crate::view::{Role, json, plain};
+use crate::{harness, sys};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Verb {
+    /// Start an agent in a tmux pane
+    Spawn(Spawn),
+    /// List the agents, after reaping the dead
+    List,
+    /// Show an agent, its tasks and the end of its pane
+    Show {
+        #[command(flatten)]
+        agent: Name,
+        /// How many lines of the pane
+        #[arg(short = 'n', long, default_value_t = 20)]
+        lines: usize,
+    },
+    /// Paste a prompt into an agent's pane and submit it
+    Send {
+        #[command(flatten)]
+        agent: Name,
+        /// The prompt, or - for standard input
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Print an agent's pane, or the last of it if the agent has died
+    Read {
+        #[command(flatten)]
+        agent: Name,
+        /// Only the last lines; 0 for all
+        #[arg(short = 'n', long, default_value_t = 0)]
+        lines: usize,
+    },
+    /// Kill an agent's pane, reopen its tasks, and remove its workspace if that is clean
+    Close {
+        #[command(flatten)]
+        agent: Name,
+        /// Remove the workspace even if it holds work, which goes to the trash
+        #[arg(long)]
+        discard_workspace: bool,
+        /// Leave the workspace where it is
+        #[arg(long, conflicts_with = "discard_workspace")]
+        keep_workspace: bool,
+    },
+    /// Set the state of the agent that runs this
+    Report {
+        /// starting, busy, needs_input, needs_permission, error or unknown
+        #[arg(value_parser = input::choice::<AgentState>)]
+        state: AgentState,
+        /// What it is doing, asking or has to say; - for standard input
+        #[arg(long, allow_hyphen_values = true)]
+        text: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Name {
+    /// The agent's name, or workstream/name
+    name: String,
+}
+
+#[derive(Args)]
+pub struct Spawn {
+    #[command(flatten)]
+    agent: Name,
+    /// The agent CLI; its command is $MU_<CLI>_COMMAND, or else this name
+    #[arg(long, default_value = harness::DEFAULT_CLI)]
+    cli: String,
+    /// A shell line to run instead
+    #[arg(long)]
+    command: Option<String>,
+    /// Share a window of this name with other agents
+    #[arg(long)]
+    tab: Option<String>,
+    /// full-access or read-only; recorded, not enforced
+    #[arg(long, default_value = "full-access", value_parser = input::choice::<model::Role>)]
+    role: model::Role,
+    /// The folder to start in
+    #[arg(long, value_name = "FOLDER")]
+    cwd: Option<PathBuf>,
+    /// Give it a git worktree on a branch of its own, or the one that this name had before
+    #[arg(long, visible_alias = "worktree", conflicts_with = "cwd")]
+    workspace: bool,
+}
+
+pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
+    match verb {
+        Verb::Spawn(args) => spawn(context, args),
+        Verb::List => list(context),
+        Verb::Show { agent, lines } => show(context, &agent.name, *lines),
+        Verb::Send { agent, text } => send(context, &agent.name, text),
+        Verb::Read { agent, lines } => read(context, &agent.name, *lines),
+        Verb::Close { agent, discard_workspace: true, .. } => close(context, &agent.name, Disposal::Discard),
+        Verb::Close { agent, keep_workspace: true, .. } => close(context, &agent.name, Disposal::Keep),
+        Verb::Close { agent, .. } => close(context, &agent.name, Disposal::IfClean),
+        Verb::Report { state, text } => report(context, *state, text),
+    }
+}
+
+pub fn reap(context: &mut Context) -> Result<()> {
+    let reaped = context.crew.reap()?;
+    if !context.out.is_json {
+        return context.out.lines(reaped.iter().map(reaped_words));
+    }
+    let item = |dead: &Reaped| json!({ "name": dead.name, "workstreamName": dead.workstream, "exit": dead.how, "reopened": dead.reopened });
+    context.out.json(&json::items(reaped.iter().map(item)))
+}
+
+/// Reaps by what tmux has said, and tells the user of it.
+pub fn reconcile(context: &mut Context, facts: &Facts) -> Result<()> {
+    context.crew.reap_seen(facts)?.iter().for_each(|dead| output::remark("note", &reaped_words(dead)));
+    Ok(())
+}
+
+pub fn member(context: &Context, agent: Agent, facts: &Facts) -> Result<Member> {
+    let db = context.crew.db();
+    Member::of(db, agent, db.mark()?, facts, sys::now())
+}
+
+/// The fields of an agent, one on each line.
+pub fn describe(Member { agent, seen, tasks }: &Member) -> Vec<String> {
+    let tasks: Vec<_> = tasks
+        .iter()
+        .map(|(ws, task)| if *ws == agent.workstream { task.clone() } else { format!("{ws}/{task}") })
+        .collect();
+    let fields = [
+        ("state", format!("{} for {}: {}", seen.state, seen.since.age(sys::now()), seen.why)),
+        ("says", model::text::line(seen.detail.as_deref().unwrap_or_default()).into()),
+        ("working on", tasks.join(", ")),
+        ("cli", format!("{} ({})", agent.run.cli, agent.role)),
+        ("pane", agent.run.pane.id.clone()),
+        ("folder", agent.run.cwd.display().to_string()),
+    ];
+    let fields = fields
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(label, value)| format!("  {label:10} : {value}"));
+    [format!("{} in workstream {}", agent.name(), agent.workstream)].into_iter().chain(fields).collect()
+}
+
+fn spawn(context: &mut Context, args: &Spawn) -> Result<()> {
+    let spawned = context.crew.spawn(crew::Spawn {
+        agent: context.reference(&args.agent.name)?,
+        cli: args.cli.clone(),
+        command: args.command.clone(),
+        tab: args.tab.clone(),
+        role: args.role,
+        cwd: args.cwd.clone(),
+        workspace: args.workspace,
+    })?;
+    let (agent, session) = (&spawned.agent, spawned.session);
+    let (name, window) = (agent.name(), agent.tab.as_deref().unwrap_or(agent.name()));
+    if !name::is_conventional(name) && !context.out.is_json {
+        output::remark(
+            "hint",
+            &format!("agents are usually named <role>-<n>, such as worker-1; {name} works too"),
+        );
+    }
+    let place = spawned
+        .workspace
+        .as_ref()
+        .map(|workspace| json!({ "path": workspace.path.to_string_lossy(), "branch": workspace.branch }));
+    let shown = json::agent(&member(context, agent.clone(), &Facts::default())?);
+    let line = format!(
+        "Spawned {name} ({}) in window {window} of {}, pane {}",
+        agent.run.cli, session.name, agent.run.pane.id
+    );
+    let inherited = spawned.inherited.filter(|&commits| commits > 0);
+    let reply = Reply::new(line, json!({ "agent": shown, "muxSession": session.name, "workspace": place }))
+        .line(spawned.workspace.map(|workspace| {
+            let how = if spawned.inherited.is_some() { " (picked up)" } else { "" };
+            format!("  workspace: {} on {}{how}", workspace.path.display(), workspace.branch)
+        }))
+        .warn(
+            inherited
+                .map(|commits| format!("the workspace already holds {}", count(commits, "unlanded commit"))),
+        )
+        .next([suggest::read(&agent.workstream, name), session.attach]);
+    context.out.reply(reply)
+}
+
+fn list(context: &mut Context) -> Result<()> {
+    let ws = context.workstream()?;
+    let facts = Facts::of_panes(context.crew.db(), std::slice::from_ref(&ws))?;
+    reconcile(context, &facts)?;
+    let (db, now) = (context.crew.db(), sys::now());
+    let mut members = agents::members(db, db.agents()?, db.mark()?, &facts, now)?;
+    let orphans = agents::orphans(&ws, &members, db.mark()?, &facts);
+    members.retain(|member| member.agent.workstream == ws.name);
+    members.sort_by(|a, b| a.agent.name().cmp(b.agent.name()));
+    if let Some(error) = facts.failure_among(&members) {
+        output::remark("warning", &format!("{error}; dead agents cannot be told from live ones"));
+    }
+    if context.out.is_json {
+        let (agents, orphans): (Vec<_>, Vec<_>) =
+            (members.iter().map(json::agent).collect(), orphans.iter().map(json::orphan).collect());
+        return context.out.json(&json!({ "workstreamName": ws.name, "agents": agents, "orphans": orphans }));
+    }
+    let row = |Member { agent, seen, tasks }: &Member| {
+        let tasks: Vec<_> = tasks.iter().map(|(_, task)| task).collect();
+        vec![
+            (Role::Agent, agent.name().into()),
+            plain(&agent.run.cli),
+            plain(seen.state),
+            plain(seen.since.age(now)),
+            plain(&agent.run.pane.id),
+            plain(agent.role),
+            (Role::Id, if tasks.is_empty() { "-".into() } else { some_of(&tasks, 2) }),
+            plain(seen.detail.as_deref().unwrap_or_default()),
+        ]
+    };
+    if members.is_empty() {
+        context.out.lines([format!("No agents in workstream {}.", ws.name)])?;
+    } else {
+        context.out.table(
+            &["name", "cli", "state", "for", "pane", "role", "task", "says"],
+            members.iter().map(row),
+        )?;
+    }
+    context.out.lines(plain::extras(&orphans, &[]))
+}
+
+fn show(context: &mut Context, name: &str, lines: usize) -> Result<()> {
+    let (agent, facts) = (context.agent_reference(name)?, Facts::of_panes(context.crew.db(), &[])?);
+    reconcile(context, &facts)?;
+    let db = context.crew.db();
+    let member = member(context, db.agent(&db.workstream(&agent.workstream)?, &agent.name)?, &facts)?;
+    let (scrollback, _) = context.crew.read(&agent, input::limit(lines))?;
+    if context.out.is_json {
+        return context.out.json(&json!({ "agent": json::agent(&member), "scrollback": scrollback }));
+    }
+    context.out.lines(describe(&member).into_iter().chain([String::new(), scrollback]))
+}
+
+fn send(context: &mut Context, name: &str, text: &str) -> Result<()> {
+    let (to, prompt) = (context.agent_reference(name)?, input::text(text)?);
+    context.crew.send(&to, &prompt)?;
+    let value = json!({ "agentName": to.name, "sentBytes": prompt.len(), "delivered": true });
+    let line = format!("Sent {} to {}", count(prompt.len(), "byte"), to.name);
+    context.out.reply(Reply::new(line, value).next([suggest::read(&to.workstream, &to.name)]))
+}
+
+fn read(context: &mut Context, name: &str, lines: usize) -> Result<()> {
+    let agent = context.agent_reference(name)?;
+    let (scrollback, ended) = context.crew.read(&agent, input::limit(lines))?;
+    if context.out.is_json {
+        return context
+            .out
+            .json(&json!({ "agentName": agent.name, "scrollback": scrollback, "exit": ended }));
+    }
+    ended.iter().for_each(|how| {
+        output::remark("note", &format!("{} has ended ({how}); this is the last of its pane", agent.name))
+    });
+    context.out.lines([scrollback])
+}
+
+fn close(context: &mut Context, name: &str, disposal: Disposal) -> Result<()> {
+    let agent = context.agent_reference(name)?;
+    let closed = context.crew.close_agent(&agent, disposal)?;
+    let line = if closed.was_live {
+        format!("Closed {}", agent.name)
+    } else {
+        format!("There is no agent {} to close", agent.name)
+    };
+    let value = json!({
+        "agentName": agent.name,
+        "closed": closed.was_live,
+        "reopened": closed.reopened,
+        "workspaceFreed": closed.removed.is_some(),
+        "workspace": closed.removed.as_ref().map(workspace::removal_json),
+    });
+    let reply = Reply::new(line, value)
+        .line((!closed.reopened.is_empty()).then(|| format!("  reopened: {}", some_of(&closed.reopened, 12))))
+        .line(closed.kept.map(|workspace| format!("  workspace kept: {}", workspace.path.display())));
+    workspace::conclude(context, reply, closed.removed.as_slice(), closed.own_pane)
+}
+
+fn report(context: &mut Context, state: AgentState, text: &Option<String>) -> Result<()> {
+    if state == AgentState::Dead {
+        return Err(Error::usage("an agent cannot report that it is dead; mu sees that for itself"));
+    }
+    let agent = me::caller(context)?;
+    context.crew.report(&agent, state, input::optional_text(text)?.as_deref())?;
+    context.out.reply(Reply::new(
+        format!("{} is {state}", agent.name()),
+        json!({ "agentName": agent.name(), "state": state }),
+    ))
+}
+
+fn reaped_words(Reaped { workstream, name, how, reopened }: &Reaped) -> String {
+    let tasks =
+        if reopened.is_empty() { String::new() } else { format!("; reopened {}", some_of(reopened, 8)) };
+    format!("reaped {workstream}/{name} ({how}){tasks}")
+}

@@ -1,0 +1,110 @@
+//! `mu doctor`: the dashboard's checks, and two that take too long for it.
+
+use serde_json::json;
+
+use super::Context;
+use super::output::{self, plain};
+use crate::board::health::{self, Check, Level};
+use crate::board::{Facts, Loader};
+use crate::model::text::count;
+use crate::model::{Error, Result};
+use crate::sys::{self, Config};
+use crate::tui::keymap::Keymap;
+use crate::view::{Look, Role, json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also rebuild the plan from its history, and compare every field
+    #[arg(long)]
+    deep: bool,
+    /// Also measure each workspace and the trash
+    #[arg(long)]
+    disk: bool,
+}
+
+pub fn run(context: &mut Context, args: &Args) -> Result<()> {
+    let (db, paths) = (context.crew.db(), &context.crew.paths);
+    let workstreams = if context.scope.is_empty() {
+        db.workstreams()?
+    } else {
+        context.scope.iter().map(|name| db.workstream(name)).collect::<Result<_>>()?
+    };
+    let facts = Facts::gather(db, paths, &workstreams)?;
+    let mut loader = Loader::new(db)?;
+    let overview = loader.overview(db, &facts, sys::now())?;
+    let mut checks: Vec<(Option<&str>, Check)> =
+        facts.checks.iter().map(|check| (None, check.clone())).collect();
+    let settings = settings();
+    let config_is_sound = !settings.is_problem();
+    checks.push((None, settings));
+    checks.extend(args.deep.then(|| context.crew.verify()).transpose()?.map(|check| (None, check)));
+    let size = |name, folder: &std::path::Path| {
+        let megabytes = health::size_of(folder) as f64 / f64::from(1 << 20);
+        Check::new(
+            name,
+            format!("{megabytes:.1} MiB in {}", folder.display()),
+            "Free what you no longer need.",
+        )
+    };
+    checks.extend(args.disk.then(|| (None, size("trash-size", &paths.state.join("trash")))));
+    for ws in &workstreams {
+        let board = loader.board(db, ws, &overview, &facts)?;
+        let own = board.checks.into_iter().filter(|check| !facts.checks.contains(check));
+        let sizes =
+            board.workspaces.iter().filter(|_| args.disk).map(|desk| size("ws-size", &desk.workspace.path));
+        checks.extend(own.chain(sizes).map(|check| (Some(ws.name.as_str()), check)));
+    }
+    let failed = checks.iter().filter(|(_, check)| check.level == Level::Fail).count();
+    let name = |(ws, check): &(Option<&str>, Check)| {
+        ws.map_or(check.name.into(), |ws| format!("{ws}/{}", check.name))
+    };
+    if context.out.is_json {
+        let item = |(ws, check): &(Option<&str>, Check)| {
+            let mut value = json::check(check);
+            value["workstreamName"] = (*ws).into();
+            value
+        };
+        context
+            .out
+            .json(&json!({ "ok": failed == 0, "checks": checks.iter().map(item).collect::<Vec<_>>() }))?;
+    } else {
+        let row = |entry @ (_, check): &(_, Check)| {
+            vec![
+                (Role::Id, name(entry)),
+                (Look::bare().check_mark(check.level).0, check.level.to_string()),
+                plain(&check.detail),
+            ]
+        };
+        context.out.in_colour &= config_is_sound;
+        context.out.table_in_full(&["check", "status", "detail"], checks.iter().map(row))?;
+        for entry @ (_, check) in checks.iter().filter(|(_, check)| check.level != Level::Ok) {
+            context.out.lines(
+                [format!("\n{}: {}", name(entry), check.remedy)]
+                    .into_iter()
+                    .chain(output::next_steps(&check.commands)),
+            )?;
+        }
+    }
+    if failed > 0 {
+        Err(Error::substrate("DoctorError", format!("{} failed", count(failed, "check"))))
+    } else {
+        Ok(())
+    }
+}
+
+/// The dashboard has no such check, since it does not start with a faulty config.
+fn settings() -> Check {
+    let fault =
+        Config::load().and_then(|config| Look::choose(&config, None, false).and(Keymap::new(&config))).err();
+    let path = Config::path().unwrap_or_default();
+    let found = if path.exists() {
+        path.display().to_string()
+    } else {
+        format!("defaults; there is no {}", path.display())
+    };
+    Check::new("config", found, "Correct that line. Until then the dashboard does not start.").unless(
+        fault.is_none(),
+        Level::Fail,
+        fault.map(|error| error.message).unwrap_or_default(),
+    )
+}

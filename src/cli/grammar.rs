@@ -1,0 +1,126 @@
+//! The top of the grammar. Each noun's own verbs are declared beside the code that runs them.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use super::{agent, dashboard, doctor, import, log, me, state, task, workspace, workstream};
+
+const ABOUT: &str = "\
+A dashboard for a crew of coding agents. Run `mu` to open it, or `mu demo` to watch one.
+
+A worker needs:
+  mu me                    who am I, and what do I hold
+  mu task next             the best ready task
+  mu task claim --next     take it; or `claim ID`
+  mu task show ID          its brief, blockers and notes
+  mu task notes ID         its notes alone
+  mu task note ID TEXT     write down what you learnt
+  mu task close ID         finish it; `--evidence TEXT` says how you know
+  mu task release ID       give it back
+  mu task add --title T    plan more work; `--blocked-by ID` orders it
+  mu task block ID --by X  make one task wait for another
+  mu agent report STATE    say what you are doing
+  mu state                 everything, once";
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not found, 4 conflict, 5 tmux, git or the disk failed.";
+
+#[derive(Parser)]
+#[command(name = "mu", bin_name = "mu", version, about = ABOUT, after_help = EXIT_CODES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// The workstream; by default $MU_SESSION, or that of the tmux session
+    #[arg(short, long, global = true, value_name = "NAME", display_order = 100)]
+    pub workstream: Vec<String>,
+    /// Answer in JSON
+    #[arg(long, global = true, display_order = 101)]
+    pub json: bool,
+    #[command(flatten)]
+    pub dashboard: dashboard::Args,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Watch a scripted crew work through a plan, in a throw-away folder
+    Demo(dashboard::DemoArgs),
+    /// Print the dashboard once
+    State(state::Args),
+    /// Plan, claim and close tasks
+    #[command(subcommand)]
+    Task(task::Verb),
+    /// Start, prompt, read and close agents
+    #[command(subcommand)]
+    Agent(agent::Verb),
+    /// Find and remove the agents' checkouts
+    #[command(subcommand)]
+    Workspace(workspace::Verb),
+    /// Create, list and tear down workstreams
+    #[command(subcommand)]
+    Workstream(workstream::Verb),
+    /// Show the agent that runs this, and its tasks
+    Me {
+        /// Show only this
+        about: Option<me::About>,
+    },
+    /// Read the history, or write a line in it
+    Log(log::Args),
+    /// Bring in a plan, or a Beads export
+    Import(import::Args),
+    /// Check the tools, the database and the state folder
+    Doctor(doctor::Args),
+    /// Run SQL; writes to the plan are recorded like any other
+    Sql {
+        /// One or more statements, or - for standard input
+        #[arg(allow_hyphen_values = true)]
+        query: String,
+    },
+    /// Take dead agents off the list and reopen their tasks
+    #[command(hide = true)]
+    Reap,
+    #[command(hide = true)]
+    Launch { orders: PathBuf },
+    #[command(hide = true)]
+    DemoPart { part: String },
+    #[command(hide = true)]
+    HoldClipboard,
+}
+
+impl Command {
+    pub fn takes_workstream(&self) -> bool {
+        !matches!(
+            self,
+            Self::Demo(_) | Self::Sql { .. } | Self::Reap | Self::Workstream(workstream::Verb::List)
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::model::suggest::{self, Shell};
+
+    #[test]
+    fn the_grammar_is_sound() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn every_suggested_command_parses_after_a_shell_has_split_it() {
+        for word in ["7", "a 'b' \"c\" $(d) `e` \\ ;"] {
+            for suggestion in suggest::every(word) {
+                let line = suggestion.command(&Shell::default());
+                let words = shlex::split(&line).unwrap();
+                assert_eq!(words.split(|word| word == "&&").collect::<Vec<_>>(), suggestion.steps);
+                assert!(!line.contains("..."), "{line}");
+                for step in suggestion.steps.iter().filter(|step| step[0] == "mu" && word == "7") {
+                    Cli::try_parse_from(step).unwrap_or_else(|error| panic!("{line}: {error}"));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Turning arguments into values.
+
+use std::io::Read;
+use std::str::FromStr;
+
+use strum::VariantNames;
+
+use crate::model::text::{self, BODY_BYTES};
+use crate::model::{Error, Result};
+
+/// The values of a flag that may be repeated, or hold commas.
+pub fn values(flag: &str, given: &[String]) -> Result<Vec<String>> {
+    let fragments = given.iter().flat_map(|value| value.split(',')).filter(|fragment| !fragment.is_empty());
+    let value = |fragment: &str| match fragment.trim() {
+        "" => Err(Error::usage(format!("{flag} has a value that is only blanks"))),
+        value => Ok(value.to_owned()),
+    };
+    fragments.map(value).collect()
+}
+
+pub fn choices<T: FromStr + VariantNames>(flag: &str, given: &[String]) -> Result<Vec<T>> {
+    values(flag, given)?.iter().map(|value| choice(value).map_err(|error| error.within(flag))).collect()
+}
+
+/// One of an enum's names, in any letter case.
+pub fn choice<T: FromStr + VariantNames>(value: &str) -> Result<T> {
+    value.parse().map_err(|_| Error::usage(format!("{value:?} is none of {}", T::VARIANTS.join(", "))))
+}
+
+/// The argument itself, or for `-` all of standard input.
+pub fn text(argument: &str) -> Result<String> {
+    // Text may start with a dash, which would let a mistyped flag pass as text.
+    let is_flag = argument.starts_with('-')
+        && argument.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic());
+    if is_flag && !argument.contains(char::is_whitespace) && !std::env::args_os().any(|word| word == "--") {
+        return Err(Error::usage(format!(
+            "unknown option {argument}; if it is meant as text, put -- before it"
+        )));
+    }
+    if argument != "-" {
+        return Ok(argument.into());
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().take(BODY_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > BODY_BYTES {
+        return Err(Error::usage("standard input is larger than the limit of 1 MiB"));
+    }
+    String::from_utf8(bytes).map_err(|cause| Error::usage(format!("standard input is not UTF-8: {cause}")))
+}
+
+pub fn optional_text(argument: &Option<String>) -> Result<Option<String>> {
+    argument.as_deref().map(text).transpose()
+}
+
+/// A title is one line, so the line end that a pipe adds is no part of it.
+pub fn title(argument: &str) -> Result<String> {
+    Ok(text(argument)?.trim_end_matches(['\r', '\n']).into())
+}
+
+/// In an argument, `\n` stands for a new line. Standard input is taken literally.
+pub fn note(argument: &str) -> Result<String> {
+    text(argument).map(|note| if argument == "-" { note } else { text::unescape(&note) })
+}
+
+/// For a count in which 0 means all.
+pub fn limit(count: usize) -> Option<usize> {
+    (count > 0).then_some(count)
+}

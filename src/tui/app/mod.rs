@@ -1,0 +1,270 @@
+//! The dashboard's state. A message changes it and returns effects as data; time is passed in.
+
+mod actions;
+mod draw;
+mod footer;
+mod mouse;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossterm::event::{Event, KeyEventKind};
+use ratatui::layout::Position;
+
+use super::keymap::{Keymap, Place};
+use super::pages::{Env, Page, Source};
+use super::{Chord, Options};
+use crate::board::detail::{Content, Topic};
+use crate::board::{Board, Need, Overview};
+use crate::model::suggest::Shell;
+use crate::model::{Result, Run, Time};
+use crate::view::dashboard::Drawn;
+use crate::view::{Card, Ids, Look, Role, Scene};
+
+pub struct App {
+    world: World,
+    /// The first is the popup, and each other a drill from the one before.
+    pages: Vec<Page>,
+    tabs: Vec<String>,
+    follows_new_tabs: bool,
+    /// The tab asked for. The one on screen stays until its board arrives.
+    wanted: String,
+    hidden: Vec<Card>,
+    focus: Option<Card>,
+    drawn: Drawn,
+    tick: Duration,
+    paused: bool,
+    /// The needs that have rung the bell.
+    announced: HashSet<String>,
+    said: Option<Said>,
+    failure: Option<String>,
+    last_click: Option<(Time, Position)>,
+    is_popup: bool,
+    label: Option<&'static str>,
+    notice: Option<String>,
+}
+
+/// What pages are drawn from.
+struct World {
+    snapshot: Snapshot,
+    ids: Ids,
+    look: Look,
+    keymap: Keymap,
+    shell: Shell,
+    /// What was read for the latest details, newest last.
+    contents: Vec<(Topic, Arc<Content>)>,
+    /// By the need's id, until when.
+    snoozed: HashMap<String, Time>,
+    now: Time,
+}
+
+/// The footer's message.
+struct Said {
+    role: Role,
+    lead: String,
+    rest: String,
+    /// Until the next key, it may take more than one row.
+    is_new: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub overview: Overview,
+    pub board: Board,
+}
+
+#[derive(Debug)]
+pub enum Message {
+    Input(Event),
+    Snapshot(Box<Snapshot>),
+    Detail(Topic, Content),
+    /// The board could not be read, so what is on screen is stale.
+    Failure(String),
+    /// For the footer: a few words in a role, then the rest.
+    Say(Role, String, String),
+    Tick,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    Copy(String),
+    Attach(Box<Run>),
+    /// Hand the terminal to this command, in this folder.
+    Launch(Vec<String>, PathBuf),
+    Announce(Vec<Need>),
+    Remember(Vec<Card>),
+    Refresh,
+    Redraw,
+    Suspend,
+    Quit,
+}
+
+/// What the feeds should be reading.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wish {
+    pub tab: String,
+    pub tick: Duration,
+    pub paused: bool,
+    pub topics: Vec<Topic>,
+}
+
+const DEFAULT_TICK: Duration = Duration::from_millis(50);
+const CONTENTS_KEPT: usize = 8;
+
+impl App {
+    pub fn new(
+        options: &Options,
+        first: Snapshot,
+        shell: Shell,
+        hidden: Vec<Card>,
+        now: Time,
+    ) -> Result<Self> {
+        let world = World {
+            ids: Ids::of(&first.board.plan),
+            snapshot: first,
+            look: options.look.clone(),
+            keymap: Keymap::new(&options.config)?,
+            shell,
+            contents: Vec::new(),
+            snoozed: HashMap::new(),
+            now,
+        };
+        let mut app = Self {
+            pages: Vec::new(),
+            tabs: options.only.clone(),
+            follows_new_tabs: options.only.is_empty(),
+            wanted: world.snapshot.board.workstream.name.clone(),
+            hidden,
+            focus: None,
+            drawn: Drawn::default(),
+            tick: DEFAULT_TICK,
+            paused: false,
+            // What was already waiting is on screen, and no news.
+            announced: world.snapshot.overview.needs.iter().map(Need::id).collect(),
+            said: None,
+            failure: None,
+            last_click: None,
+            is_popup: options.popup,
+            label: options.label,
+            notice: options.notice.clone(),
+            world,
+        };
+        app.add_new_tabs();
+        if app.is_popup {
+            app.pages.push(Page::list(Source::Needs, app.world.env()));
+        }
+        Ok(app)
+    }
+
+    pub fn update(&mut self, message: Message, now: Time) -> Vec<Effect> {
+        self.world.now = now;
+        self.world.snoozed.retain(|_, until| *until > now);
+        let effect = match message {
+            Message::Input(event) => self.input(event),
+            Message::Snapshot(snapshot) => self.take(*snapshot),
+            Message::Detail(topic, content) => {
+                let changes_a_list = matches!(topic, Topic::Work(_));
+                let contents = &mut self.world.contents;
+                contents.retain(|(known, _)| *known != topic);
+                contents.push((topic, Arc::new(content)));
+                let wanted = self.wish().topics;
+                let surplus = self.world.contents.iter().position(|(known, _)| !wanted.contains(known));
+                surplus
+                    .filter(|_| self.world.contents.len() > CONTENTS_KEPT)
+                    .map(|oldest| self.world.contents.remove(oldest));
+                self.refresh_pages(changes_a_list)
+            }
+            Message::Failure(why) => self.failure.replace(why).and(None),
+            Message::Say(role, lead, rest) => self.say(role, lead, rest),
+            Message::Tick => None,
+        };
+        effect.into_iter().collect()
+    }
+
+    pub fn wish(&self) -> Wish {
+        // A drill keeps what the list beneath it stands on.
+        let beneath = self.pages.iter().filter_map(|page| page.source_topic(self.world.env()));
+        let topics =
+            beneath.chain(self.pages.last().and_then(|page| page.detail_topic(self.world.env()))).collect();
+        Wish { tab: self.wanted.clone(), tick: self.tick, paused: self.paused, topics }
+    }
+
+    fn input(&mut self, event: Event) -> Option<Effect> {
+        let typed = match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => {
+                let chord = Chord::from(key);
+                self.said.iter_mut().for_each(|said| said.is_new = false);
+                if let Some(action) = self.world.keymap.action(&self.places(), chord) {
+                    return self.act(action);
+                }
+                chord.text()?.to_string()
+            }
+            // Pasted text goes into a filter that is being typed, and is never taken as keys.
+            Event::Paste(text) => text,
+            Event::Mouse(mouse) => return self.mouse(mouse),
+            _ => return None,
+        };
+        self.pages.last_mut()?.type_text(&typed, self.world.env());
+        None
+    }
+
+    fn places(&self) -> Vec<Place> {
+        let mut places =
+            self.pages.last().map_or(vec![Place::Dashboard], |page| page.places(self.world.env()));
+        places.extend((places != [Place::Filter]).then_some(Place::Anywhere));
+        places.push(Place::Always);
+        places
+    }
+
+    fn take(&mut self, snapshot: Snapshot) -> Option<Effect> {
+        let old = std::mem::replace(&mut self.world.snapshot, snapshot);
+        if !Arc::ptr_eq(&old.board.plan, &self.world.snapshot.board.plan) {
+            self.world.ids = Ids::of(&self.world.snapshot.board.plan);
+        }
+        self.failure = None;
+        self.add_new_tabs();
+        self.refresh_pages(true);
+        let stopping = self.world.snapshot.overview.needs.iter().filter(|need| need.stops_work());
+        let new: Vec<_> =
+            stopping.clone().filter(|need| !self.announced.contains(&need.id())).cloned().collect();
+        self.announced = stopping.map(Need::id).collect();
+        // The dashboard behind a popup does the ringing.
+        (!new.is_empty() && !self.is_popup).then_some(Effect::Announce(new))
+    }
+
+    fn refresh_pages(&mut self, needed: bool) -> Option<Effect> {
+        self.pages.iter_mut().filter(|_| needed).for_each(|page| page.refresh(self.world.env()));
+        None
+    }
+
+    /// A tab stays when its workstream is torn down.
+    fn add_new_tabs(&mut self) {
+        if self.follows_new_tabs {
+            self.tabs.extend(self.world.snapshot.overview.workstreams.iter().map(|ws| ws.name.clone()));
+            self.tabs.sort_by_key(|name| (name == crate::model::name::SCRATCH, name.clone()));
+            self.tabs.dedup();
+        }
+        if !self.tabs.contains(&self.wanted) {
+            self.wanted = self.tabs.first().cloned().unwrap_or_default();
+        }
+    }
+
+    fn say(&mut self, role: Role, lead: impl Into<String>, rest: impl Into<String>) -> Option<Effect> {
+        self.said = Some(Said { role, lead: lead.into(), rest: rest.into(), is_new: true });
+        None
+    }
+}
+
+impl World {
+    fn env(&self) -> Env<'_> {
+        let Snapshot { overview, board } = &self.snapshot;
+        Env {
+            scene: Scene { board, overview, look: &self.look, ids: &self.ids, now: self.now },
+            keymap: &self.keymap,
+            contents: &self.contents,
+            snoozed: &self.snoozed,
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The mouse leads inward only: there is no click that goes back.
+
+use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use super::{App, Effect};
+use crate::tui::keymap::Action;
+
+const DOUBLE_CLICK_MS: i64 = 400;
+
+impl App {
+    pub(super) fn mouse(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) -> Option<Effect> {
+        let at = Position::new(column, row);
+        match kind {
+            MouseEventKind::ScrollDown => self.pages.last_mut()?.wheel(at, 1, self.world.env()),
+            MouseEventKind::ScrollUp => self.pages.last_mut()?.wheel(at, -1, self.world.env()),
+            MouseEventKind::Down(MouseButton::Left) => return self.click(at),
+            _ => {}
+        }
+        None
+    }
+
+    fn click(&mut self, at: Position) -> Option<Effect> {
+        let now = self.world.now;
+        let is_double =
+            self.last_click.is_some_and(|(then, there)| there.y == at.y && now.0 - then.0 <= DOUBLE_CLICK_MS);
+        self.last_click = (!is_double).then_some((now, at));
+        let action = if self.drawn.strip.contains(at) {
+            is_double.then_some(Action::Needs).filter(|_| self.pages.is_empty())
+        } else if let Some(page) = self.pages.last_mut() {
+            (page.click(at, self.world.env()) && is_double).then_some(Action::Drill)
+        } else if let Some((tab, _)) = self.drawn.tabs.iter().find(|(_, rect)| rect.contains(at)) {
+            self.wanted = self.tabs.get(*tab)?.clone();
+            None
+        } else {
+            self.focus =
+                self.drawn.layout.cards.iter().find(|(_, rect)| rect.contains(at)).map(|(card, _)| *card);
+            self.focus.filter(|_| is_double).map(Action::Popup)
+        };
+        self.act(action?)
+    }
+}

@@ -1,0 +1,55 @@
+//! Reads what the open popup shows in detail. Only the latest wish counts, so a held key reads nothing
+//! for the rows that it passes.
+
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use super::{Order, wait};
+use crate::board::detail::{Content, Topic};
+use crate::store::Db;
+use crate::sys::Paths;
+use crate::tui::{Message, Wish};
+
+struct Reading {
+    topic: Topic,
+    content: Content,
+    at: Instant,
+    version: Option<i64>,
+}
+
+pub(super) fn run(paths: &Paths, mut wish: Wish, orders: &Receiver<Order>, post: impl Fn(Message) -> bool) {
+    let (mut db, mut readings) = (None, Vec::<Reading>::new());
+    loop {
+        readings.retain(|reading| wish.topics.contains(&reading.topic));
+        for topic in &wish.topics {
+            // Most dashboards never open a popup, and so never need the connection.
+            db = db.or_else(|| Db::open(&paths.db).ok());
+            let Some(db) = &db else { break };
+            let (version, last) =
+                (db.data_version().ok(), readings.iter().position(|reading| reading.topic == *topic));
+            let is_stale = |last: &Reading| {
+                topic.interval().map_or(last.version != version, |interval| last.at.elapsed() >= interval)
+            };
+            if last.is_some_and(|last| wish.paused || !is_stale(&readings[last])) {
+                continue;
+            }
+            let (content, last) = (topic.read(db, paths), last.map(|last| readings.swap_remove(last)));
+            if last.is_none_or(|last| last.content != content)
+                && !post(Message::Detail(topic.clone(), content.clone()))
+            {
+                return;
+            }
+            readings.push(Reading { topic: topic.clone(), content, at: Instant::now(), version });
+        }
+        let Some(orders) = wait(orders, if wish.topics.is_empty() { Duration::MAX } else { wish.tick })
+        else {
+            return;
+        };
+        for order in orders {
+            match order {
+                Order::Wish(new) => wish = new,
+                _ => readings.clear(),
+            }
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Notices an agent that looks dead, and starts `mu reap` to decide. The dashboard itself writes
+//! nothing. This goes on while the screen is paused, since the crew is not.
+
+use std::path::Path;
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use subprocess::Exec;
+
+use super::{Order, wait};
+use crate::board::agents::looks_dead;
+use crate::store::Db;
+use crate::sys::{Paths, command};
+
+const PULSE: Duration = Duration::from_millis(150);
+/// While tmux does not answer, each attempt waits twice as long as the last, up to this.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
+pub(super) fn run(db: &Db, paths: &Paths, program: &Path, orders: &Receiver<Order>) {
+    let (mut version, mut agents, mut suspects) = (None, Vec::new(), Vec::new());
+    let (mut next_try, mut patience) = (Instant::now(), PULSE);
+    while wait(orders, PULSE).is_some() {
+        let current = db.data_version().ok();
+        if current != version
+            && let Ok(live) = db.agents()
+        {
+            (version, agents) = (current, live);
+        }
+        let now: Vec<_> =
+            agents.iter().filter(|agent| looks_dead(&agent.run)).map(|agent| agent.run.token).collect();
+        if now != suspects {
+            (suspects, next_try, patience) = (now, Instant::now(), PULSE / 2);
+        }
+        if !suspects.is_empty() && Instant::now() >= next_try {
+            let _ = command::run(
+                Exec::cmd(program).arg("reap").env_extend(paths.variables()),
+                b"",
+                Duration::from_secs(150),
+            );
+            (next_try, patience) = (Instant::now() + patience, (patience * 2).min(LONGEST_WAIT));
+        }
+    }
+}

@@ -1,0 +1,335 @@
+//! Popups and their drills: a list, the forest, or one thing in full.
+
+mod document;
+mod filter;
+mod forest;
+mod list;
+mod sieve;
+mod source;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+
+pub use source::Source;
+
+use self::document::Document;
+use self::filter::Filter;
+use self::forest::Forest;
+use self::list::List;
+use self::sieve::Sieve;
+use super::keymap::{Action, Keymap, Place};
+use crate::board::detail::{Content, Topic};
+use crate::model::{Agent, Suggestion, Time, suggest};
+use crate::vcs::Diff;
+use crate::view::dashboard::{frame, paint, split};
+use crate::view::{Key, Role, Scene, commands, details, text};
+
+#[derive(Clone, Copy)]
+pub struct Env<'a> {
+    pub scene: Scene<'a>,
+    pub keymap: &'a Keymap,
+    pub contents: &'a [(Topic, Arc<Content>)],
+    pub snoozed: &'a HashMap<String, Time>,
+}
+
+pub struct Page {
+    /// A page with no rows is its detail alone.
+    rows: Option<Rows>,
+    filter: Filter,
+    sieve: Sieve,
+    detail: Option<Document>,
+}
+
+enum Rows {
+    List(List),
+    Forest(Forest),
+}
+
+/// From this width, the selected row's detail shows beside the rows.
+const SIDE_BY_SIDE: u16 = 130;
+
+impl Page {
+    pub fn list(source: Source, env: Env) -> Self {
+        Self::of_rows(Rows::List(List::new(source)), env)
+    }
+
+    pub fn forest(env: Env) -> Self {
+        Self::of_rows(Rows::Forest(Forest::default()), env)
+    }
+
+    fn of_rows(rows: Rows, env: Env) -> Self {
+        let mut page =
+            Self { rows: Some(rows), filter: Filter::default(), sieve: Sieve::default(), detail: None };
+        page.refresh(env);
+        page
+    }
+
+    /// Call it when the board, the filter or the sieve has changed.
+    pub fn refresh(&mut self, env: Env) {
+        match &mut self.rows {
+            Some(Rows::List(list)) => list.refresh(&self.sieve, &self.filter, env),
+            Some(Rows::Forest(forest)) => forest.refresh(&self.sieve, &self.filter, env),
+            None => {}
+        }
+    }
+
+    /// What is selected.
+    pub fn key(&self) -> Option<Key> {
+        match &self.rows {
+            Some(Rows::List(list)) => list.selected.clone(),
+            Some(Rows::Forest(forest)) => forest.selected().map(Key::Task),
+            None => self.detail.as_ref().map(|document| document.key.clone()),
+        }
+    }
+
+    pub fn title(&self, env: Env) -> String {
+        match &self.rows {
+            Some(Rows::List(list)) => list.source.title(env),
+            Some(Rows::Forest(_)) => "Graph".into(),
+            None => self.key().map(|key| details::head(env.scene, &key, 80).0).unwrap_or_default(),
+        }
+    }
+
+    pub fn is_help(&self) -> bool {
+        matches!(self.source(), Some(Source::Help(_)))
+    }
+
+    /// Whether it is the choice among a row's commands.
+    pub fn is_choice(&self) -> bool {
+        matches!(self.source(), Some(Source::Commands(_)))
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        !self.filter.query().is_empty()
+    }
+
+    /// Whether drilling or copying would do anything here.
+    pub fn offers(&self, action: Action) -> bool {
+        self.key().is_some() && !self.is_help() && (!self.is_choice() || action == Action::Yank)
+    }
+
+    pub fn places(&self, env: Env) -> Vec<Place> {
+        if self.filter.is_editing {
+            return vec![Place::Filter];
+        }
+        let (key, is_forest) = (self.key(), matches!(self.rows, Some(Rows::Forest(_))));
+        let places = [
+            (Place::Popup, true),
+            (Place::List, self.rows.is_some()),
+            (Place::Graph, is_forest),
+            (Place::Tasks, is_forest || self.source().is_some_and(Source::lists_tasks)),
+            (Place::AllTasks, self.source().is_some_and(Source::is_sortable)),
+            (Place::Needs, matches!(key, Some(Key::Need(_)))),
+            (Place::Agent, self.agent(env).is_some()),
+            (Place::Commit, matches!(key, Some(Key::Diff(_, Diff::Commit(_))))),
+            (Place::Diff, self.rows.is_none() && matches!(key, Some(Key::Diff(..)))),
+        ];
+        places.into_iter().filter_map(|(place, applies)| applies.then_some(place)).collect()
+    }
+
+    /// The live agent that the selection is about.
+    pub fn agent<'a>(&self, Env { scene, .. }: Env<'a>) -> Option<&'a Agent> {
+        let member = match self.key()? {
+            Key::Agent(token) => scene.member(token),
+            Key::Need(id) => scene.member(scene.need(&id)?.run.token),
+            Key::Task(id) => scene.owner_of(scene.board.plan.index_of(id)?),
+            Key::Workspace(name) => scene.board.agents.iter().find(|member| member.agent.name() == name),
+            _ => None,
+        };
+        member.map(|member| &member.agent)
+    }
+
+    /// The canonical one first, which for a task depends on where it is seen.
+    pub fn commands(&self, Env { scene, .. }: Env) -> Vec<Suggestion> {
+        let Some(key) = self.key() else { return Vec::new() };
+        let mut all = commands::of(scene, &key);
+        let canonical = match (&self.rows, self.source()) {
+            (_, Some(Source::Commands(choices))) => {
+                return if let Key::Fixed(at) = key { choices[at..=at].to_vec() } else { all };
+            }
+            (_, Some(Source::AllTasks | Source::Track(_))) => suggest::show,
+            (Some(Rows::Forest(_)), _) => suggest::tree,
+            (None, _) => suggest::notes,
+            _ => return all,
+        };
+        if let Key::Task(id) = key
+            && let Some(task) = scene.board.plan.index_of(id)
+        {
+            let first = canonical(&scene.board.workstream.name, &scene.board.plan.tasks[task].name);
+            all.retain(|other| *other != first);
+            all.insert(0, first);
+        }
+        all
+    }
+
+    pub fn drill(&self, env: Env) -> Option<Self> {
+        match self.key()? {
+            Key::Fixed(_) => None,
+            Key::Track(id) => Some(Self::list(Source::Track(id), env)),
+            Key::Workspace(name) => Some(Self::list(Source::Work(name), env)),
+            key => Some(Self {
+                rows: None,
+                filter: Filter::default(),
+                sieve: Sieve::default(),
+                detail: Some(Document::new(key)),
+            }),
+        }
+    }
+
+    /// What has to be read for its rows.
+    pub fn source_topic(&self, env: Env) -> Option<Topic> {
+        self.source()?.topic(env)
+    }
+
+    /// What has to be read for the detail that it shows.
+    pub fn detail_topic(&self, env: Env) -> Option<Topic> {
+        details::topic(env.scene, &self.detail.as_ref().and(self.key())?)
+    }
+
+    pub fn act(&mut self, action: Action, env: Env) {
+        match action {
+            Action::Filter | Action::Accept => self.filter.is_editing = action == Action::Filter,
+            Action::Cancel | Action::Back => {
+                self.filter = Filter::default();
+                self.refresh(env);
+            }
+            Action::Erase | Action::EraseAll => {
+                self.filter.erase(action == Action::EraseAll);
+                self.search(env);
+            }
+            _ if self.sieve.act(action) => self.refresh(env),
+            _ => match (&mut self.rows, &mut self.detail) {
+                (Some(Rows::List(list)), _) => list.step(distance(action, list.area.height), env),
+                (Some(Rows::Forest(forest)), _) => forest.act(action),
+                (None, document) => document.iter_mut().for_each(|document| document.act(action)),
+            },
+        }
+    }
+
+    pub fn type_text(&mut self, typed: &str, env: Env) {
+        if self.filter.is_editing {
+            self.filter.append(typed);
+            self.search(env);
+        }
+    }
+
+    pub fn wheel(&mut self, at: Position, notches: isize, env: Env) {
+        match self.detail.as_mut().filter(|document| document.area.contains(at) || self.rows.is_none()) {
+            Some(document) => document.scroll_by(3 * notches),
+            None => self.act(if notches > 0 { Action::Down } else { Action::Up }, env),
+        }
+    }
+
+    /// Selects the row there, and says whether there is one.
+    pub fn click(&mut self, at: Position, env: Env) -> bool {
+        match &mut self.rows {
+            Some(Rows::List(list)) => list.click(at, env),
+            Some(Rows::Forest(forest)) => forest.click(at),
+            None => false,
+        }
+    }
+
+    /// `trail` has the titles of the pages that it was drilled from.
+    pub fn draw(&mut self, buffer: &mut Buffer, mut area: Rect, trail: &[String], env: Env) {
+        let look = env.scene.look;
+        let trail: Vec<_> =
+            trail.iter().map(|title| look.quiet(format!("{title} {} ", look.glyphs.after))).collect();
+        if self.rows.is_none() {
+            return self
+                .detail
+                .iter_mut()
+                .for_each(|document| document.draw(buffer, area, trail.clone(), true, env));
+        }
+        let beside = self.key().filter(|key| area.width >= SIDE_BY_SIDE && !matches!(key, Key::Fixed(_)));
+        self.detail = beside.map(|key| {
+            self.detail.take().filter(|shown| shown.key == key).unwrap_or_else(|| Document::new(key))
+        });
+        if let Some(document) = &mut self.detail {
+            // Code and panes need the room more than their short lists do.
+            let share =
+                if matches!(document.key, Key::Diff(..) | Key::Agent(_) | Key::Need(_)) { 44 } else { 55 };
+            let width = ((u32::from(area.width) * share / 100) as u16).min(120);
+            document.draw(
+                buffer,
+                Rect { x: area.x + width, width: area.width - width, ..area },
+                Vec::new(),
+                false,
+                env,
+            );
+            area.width = width;
+        }
+        let (summary, position) = match &self.rows {
+            Some(Rows::List(list)) => list.captions(env),
+            Some(Rows::Forest(forest)) => forest.captions(env),
+            None => Default::default(),
+        };
+        let title = look.dotted([look.span(Role::Focus, self.title(env))].into_iter().chain(summary));
+        let mut inner =
+            frame(buffer, area, look, true, [trail, title].concat(), position.into_iter().collect());
+        for bar in self.bars(env) {
+            paint(
+                buffer,
+                inner,
+                [text::clip(
+                    [vec![text::spaces(1)], bar].concat().into(),
+                    inner.width.into(),
+                    look.glyphs.ellipsis,
+                )],
+            );
+            inner = split(inner, 1).1;
+        }
+        let inner = inner.intersection(buffer.area);
+        match &mut self.rows {
+            Some(Rows::List(list)) => list.draw(buffer, inner, env),
+            Some(Rows::Forest(forest)) => forest.draw(buffer, inner, env),
+            None => {}
+        }
+        self.filter.highlight(buffer, inner, look.style(Role::Matched));
+    }
+
+    /// The rows above the list that show how it is narrowed.
+    fn bars(&self, env: Env) -> Vec<Vec<Span<'static>>> {
+        let sortable = self.source().is_some_and(Source::is_sortable);
+        let sieve = (sortable || self.source().is_none() || self.sieve != Sieve::default())
+            .then(|| self.sieve.bar(sortable, env));
+        sieve.into_iter().chain(self.filter.bar(env.scene.look)).collect()
+    }
+
+    /// The query has changed, so the selection goes to the best match.
+    fn search(&mut self, env: Env) {
+        match &mut self.rows {
+            Some(Rows::List(list)) => list.search(&self.filter, env),
+            _ => self.refresh(env),
+        }
+    }
+
+    fn source(&self) -> Option<&Source> {
+        if let Some(Rows::List(list)) = &self.rows { Some(&list.source) } else { None }
+    }
+}
+
+impl<'a> Env<'a> {
+    fn content(&self, topic: &Topic) -> Option<&'a Arc<Content>> {
+        self.contents.iter().find(|(known, _)| known == topic).map(|(_, content)| content)
+    }
+}
+
+/// How many rows an action moves by, in a view of this height.
+fn distance(action: Action, height: u16) -> isize {
+    let page = (height as isize).max(2);
+    match action {
+        Action::Down | Action::NextMatch => 1,
+        Action::Up | Action::PreviousMatch => -1,
+        Action::HalfDown => page / 2,
+        Action::HalfUp => -page / 2,
+        Action::PageDown => page,
+        Action::PageUp => -page,
+        Action::Bottom => isize::MAX,
+        Action::Top => -isize::MAX,
+        _ => 0,
+    }
+}

@@ -1,0 +1,146 @@
+//! The Workspaces card, and the list of what one workspace holds.
+
+use ratatui::text::Line;
+
+use super::commit_cells;
+use crate::board::{Desk, STALE_BEHIND};
+use crate::model::Workspace;
+use crate::model::text::count;
+use crate::vcs::{Diff, Work};
+use crate::view::table::{Column, Row};
+use crate::view::{Key, Look, Role, Scene, Table};
+
+pub fn workspaces(scene: Scene) -> Table {
+    let (desks, look) = (&scene.board.workspaces, scene.look);
+    let tally = |test: fn(&Desk) -> bool, word| {
+        look.tally(Role::Warn, desks.iter().filter(|desk| test(desk)).count(), word)
+    };
+    let total = (!desks.is_empty()).then(|| look.span(Role::Text, desks.len().to_string()));
+    Table {
+        len: desks.len(),
+        summary: [total, tally(Desk::is_dirty, "dirty"), tally(Desk::is_stale, "stale")]
+            .into_iter()
+            .flatten()
+            .collect(),
+        when_empty: look.line(Role::Quiet, "No checkouts; mu agent spawn --workspace makes one"),
+        columns: vec![
+            Column::GLYPH,
+            Column::fitting(desks.iter().map(|desk| &desk.workspace.name)),
+            Column::left(4).close(),
+            Column::left(4).close(),
+            Column::right(5).close().optional(),
+            Column::left(5).optional(),
+            Column::REST,
+        ],
+        row: Box::new(move |index| Row { cells: cells(look, &desks[index]), is_fresh: false }),
+        key: Box::new(|index| Key::Workspace(desks[index].workspace.name.clone())),
+        words: Box::new(move |index| {
+            format!("{} {}", desks[index].workspace.name, remarks(look, &desks[index]))
+        }),
+    }
+}
+
+/// All changes since the fork, the uncommitted ones, each commit, then each changed file.
+pub fn work<'a>(scene: Scene<'a>, workspace: &'a Workspace, work: &'a Work) -> Table<'a> {
+    let (look, Work { fork, commits, files }) = (scene.look, work);
+    let since = |from: &str, file: Option<&String>| Diff::Since { commit: from.into(), file: file.cloned() };
+    let uncommitted = files.iter().filter(|file| file.is_uncommitted).count();
+    let plain = move |mark: Line<'static>, words: String| {
+        vec![mark, Line::default(), Line::default(), look.line(Role::Text, words)]
+    };
+    let mut rows = Vec::new();
+    if !files.is_empty() {
+        let words = format!("All changes since the fork, in {}", count(files.len(), "file"));
+        rows.push((since(fork, None), plain(look.line(Role::Strong, "all"), words)));
+    }
+    if uncommitted > 0 {
+        let words = format!("Uncommitted changes, in {}", count(uncommitted, "file"));
+        rows.push((since("HEAD", None), plain(look.line(Role::Warn, "dirty"), words)));
+    }
+    rows.extend(commits.iter().map(|commit| (Diff::Commit(commit.sha.clone()), commit_cells(scene, commit))));
+    let rows = std::rc::Rc::new(rows);
+    let (first_file, keyed) = (rows.len(), rows.clone());
+    let cells = move |index: usize| match index.checked_sub(first_file).map(|index| &files[index]) {
+        None => rows[index].1.clone(),
+        Some(file) => {
+            let mark = file.lines.map_or(look.line(Role::Added, "new"), |(added, removed)| {
+                let [added, removed] = line_counts(look, added, removed);
+                [added.spans, vec![" ".into()], removed.spans].concat().into()
+            });
+            plain(mark, file.path.clone())
+        }
+    };
+    let searched = cells.clone();
+    Table {
+        len: first_file + files.len(),
+        summary: vec![look.span(Role::Text, &workspace.branch), look.quiet(count(commits.len(), "commit"))],
+        when_empty: look.line(Role::Quiet, "No commits and no changes since the fork"),
+        columns: vec![Column::left(11), Column::AGE, Column::left(0), Column::REST],
+        row: Box::new(move |index| Row { cells: cells(index), is_fresh: false }),
+        key: Box::new(move |index| {
+            let diff = keyed
+                .get(index)
+                .map_or_else(|| since(fork, Some(&files[index - first_file].path)), |row| row.0.clone());
+            Key::Diff(workspace.path.clone(), diff)
+        }),
+        words: Box::new(move |index| searched(index).iter().map(|cell| format!("{cell} ")).collect()),
+    }
+}
+
+fn cells(look: &Look, desk: &Desk) -> Vec<Line<'static>> {
+    let glyphs = look.glyphs;
+    let mark = match desk.changes.value {
+        _ if desk.changes.failure.is_some() => look.line(Role::Bad, glyphs.failed),
+        None => look.line(Role::Quiet, glyphs.unknown),
+        _ if desk.is_stale() => look.line(Role::Warn, glyphs.attention),
+        _ if desk.is_dirty() => look.line(Role::Warn, glyphs.dirty),
+        _ => look.line(Role::Good, glyphs.done),
+    };
+    let counts = desk.changes.value.map(|changes| {
+        let behind = match changes.behind {
+            0..3 => Role::Quiet,
+            3..STALE_BEHIND => Role::Warn,
+            _ => Role::Bad,
+        };
+        let [added, removed] = line_counts(look, changes.added, changes.removed);
+        let ahead = if changes.ahead > 0 { Role::Text } else { Role::Quiet };
+        let commits = |role, glyph, number| look.line(role, format!("{glyph}{}", compact(number)));
+        [
+            commits(ahead, glyphs.ahead, changes.ahead),
+            commits(behind, glyphs.behind, changes.behind),
+            added,
+            removed,
+        ]
+    });
+    [
+        &[mark, look.line(Role::Agent, &desk.workspace.name)][..],
+        &counts.unwrap_or_default(),
+        &[remarks(look, desk)],
+    ]
+    .concat()
+}
+
+fn line_counts(look: &Look, added: usize, removed: usize) -> [Line<'static>; 2] {
+    [(Role::Added, "+", added), (Role::Removed, look.glyphs.minus, removed)].map(|(role, sign, lines)| {
+        look.line(if lines > 0 { role } else { Role::Quiet }, format!("{sign}{}", compact(lines)))
+    })
+}
+
+/// At most three cells.
+fn compact(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{}k", (number / 1000).min(99)) }
+}
+
+fn remarks(look: &Look, desk: &Desk) -> Line<'static> {
+    let changes = desk.changes.value.unwrap_or_default();
+    let parts = [
+        desk.changes.failure.as_ref().map(|failure| look.span(Role::Bad, failure)),
+        desk.is_dirty().then(|| look.span(Role::Text, format!("{} dirty", count(changes.dirty, "file")))),
+        desk.is_stale().then(|| look.span(Role::Warn, "stale")),
+        (changes.ahead > 0).then(|| look.quiet("unlanded")),
+        (!desk.in_use).then(|| look.quiet("no agent")),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    let otherwise = if desk.changes.value.is_some() { "clean" } else { "reading" };
+    if parts.is_empty() { look.line(Role::Quiet, otherwise) } else { look.dotted(parts).into() }
+}

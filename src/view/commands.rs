@@ -1,0 +1,114 @@
+//! The commands that a row offers to the clipboard. The first is the canonical one.
+
+use super::{Key, Scene};
+use crate::board::attention::Kind;
+use crate::board::{Member, Need};
+use crate::model::{Run, Status, Suggestion, suggest};
+use crate::vcs::Diff;
+
+pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
+    let (board, ws) = (scene.board, scene.board.workstream.name.as_str());
+    let found = match key {
+        Key::Task(id) => board.plan.index_of(*id).map(|task| of_task(scene, task)),
+        Key::Track(id) => board.plan.track_of(*id).map(|track| {
+            let goals = board.plan.tracks[track].goals.iter().take(20);
+            goals.map(|&goal| suggest::tree(ws, &board.plan.tasks[goal].name)).collect()
+        }),
+        Key::Agent(token) => scene.member(*token).map(of_agent),
+        Key::Event(seq) => {
+            let subject = board.activity.iter().find(|event| event.seq == *seq).and_then(|event| event.task);
+            let task = subject.and_then(|uid| board.plan.tasks.iter().find(|task| task.uid == uid));
+            let entry = suggest::log_entry(ws, &(seq - 1).to_string());
+            Some([entry].into_iter().chain(task.map(|task| suggest::show(ws, &task.name))).collect())
+        }
+        Key::Workspace(name) => scene.desk(name).map(|desk| {
+            let (workspace, root) = (&desk.workspace, desk.workspace.root.to_string_lossy());
+            let last =
+                if desk.in_use { suggest::close_discarding(ws, name) } else { suggest::free(ws, name) };
+            let range = format!("{}..{}", workspace.base, workspace.branch);
+            vec![suggest::enter(&workspace.path.to_string_lossy()), suggest::unlanded(&root, &range), last]
+        }),
+        Key::Diff(folder, diff) => {
+            let folder = folder.to_string_lossy();
+            Some(vec![match diff {
+                Diff::Commit(sha) => suggest::show_commit(&folder, sha),
+                Diff::Since { commit, file } => {
+                    suggest::diff(&folder, commit, file.as_deref().unwrap_or("."))
+                }
+            }])
+        }
+        Key::Check(name) => board.checks.iter().find(|check| check.name == *name).map(|check| {
+            let remedies = check.commands.iter().filter(|_| check.level != crate::board::health::Level::Ok);
+            remedies.cloned().chain([suggest::doctor(ws)]).collect()
+        }),
+        Key::Need(id) => scene.need(id).map(|need| of_need(scene, need)),
+        Key::Fixed(_) => None,
+    };
+    found.unwrap_or_default()
+}
+
+fn of_task(scene: Scene, index: usize) -> Vec<Suggestion> {
+    let (plan, ws) = (&scene.board.plan, scene.board.workstream.name.as_str());
+    let (task, name) = (&plan.tasks[index], plan.tasks[index].name.as_str());
+    let mut commands = match task.status() {
+        Status::Closed => vec![suggest::open(ws, name)],
+        Status::InProgress => vec![suggest::close(ws, name), suggest::release(ws, name)],
+        Status::Open if task.is_parked() => vec![suggest::unpark(ws, name)],
+        Status::Open if plan.is_blocked(index) => vec![suggest::tree(ws, name), suggest::park(ws, name)],
+        Status::Open if task.owner.is_some() => vec![suggest::release(ws, name)],
+        Status::Open => [assignments(scene, ws, name), vec![suggest::park(ws, name)]].concat(),
+    };
+    commands.extend([suggest::show(ws, name), suggest::notes(ws, name)]);
+    commands
+}
+
+/// The ways to get a ready task started.
+fn assignments(scene: Scene, ws: &str, task: &str) -> Vec<Suggestion> {
+    let crew: Vec<_> = scene.overview.agents.iter().filter(|member| member.agent.workstream == ws).collect();
+    let idle = || crew.iter().filter(|member| member.is_idle()).map(|member| &member.agent);
+    // `send` refuses a known agent CLI, which would leave the hand-over half done.
+    let (typed_to, by_hand): (Vec<_>, Vec<_>) = idle().partition(|agent| agent.run.harness.is_none());
+    let mut commands: Vec<_> =
+        typed_to.iter().map(|agent| suggest::hand_over(ws, task, agent.name())).collect();
+    commands.extend(by_hand.iter().map(|agent| suggest::claim_for(ws, task, agent.name())));
+    commands.push(suggest::claim_self(ws, task));
+    let is_free =
+        |name: &String| crew.iter().all(|member| member.agent.name() != name) && scene.desk(name).is_none();
+    let name = (1..).map(|number| format!("worker-{number}")).find(is_free).unwrap_or_default();
+    let cli = crew.first().map_or(crate::harness::DEFAULT_CLI, |member| &member.agent.run.cli);
+    let has_base = scene.board.workstream.name == ws
+        && scene.board.commits.value.as_ref().is_some_and(|commits| !commits.is_empty());
+    commands.push(if has_base {
+        suggest::spawn_apart_for(ws, task, &name, cli)
+    } else {
+        suggest::spawn_for(ws, task, &name, cli)
+    });
+    commands
+}
+
+fn of_agent(Member { agent, .. }: &Member) -> Vec<Suggestion> {
+    let (ws, name) = (agent.workstream.as_str(), agent.name());
+    vec![
+        suggest::read(ws, name),
+        attach(&agent.run),
+        suggest::show_agent(ws, name),
+        suggest::close_agent(ws, name),
+    ]
+}
+
+fn of_need(scene: Scene, need: &Need) -> Vec<Suggestion> {
+    let (ws, name) = (need.workstream.as_str(), need.run.name.as_str());
+    let mut commands = match (need.kind, &need.task) {
+        (Kind::Died, Some((ws, task))) if need.run.ending.is_some() => assignments(scene, ws, task),
+        (Kind::Died, _) => Vec::new(),
+        (Kind::Forgotten, _) => vec![suggest::close_agent(ws, name), attach(&need.run)],
+        _ => vec![attach(&need.run)],
+    };
+    commands.push(suggest::read(ws, name));
+    commands.extend(need.task.iter().map(|(ws, task)| suggest::show(ws, task)));
+    commands
+}
+
+fn attach(run: &Run) -> Suggestion {
+    suggest::attach_pane(&run.pane.server.socket.to_string_lossy(), &run.pane.id)
+}

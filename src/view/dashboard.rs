@@ -1,0 +1,176 @@
+//! Draws the tabs, the strip and the cards, for the live dashboard and for `mu state` alike.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Widget};
+
+use super::cards::Size;
+pub use super::header::spread;
+use super::layout::{self, Columns, Layout};
+use super::{Card, Look, Role, Scene, Table, header, text};
+use crate::board::Need;
+
+/// What the viewer has chosen, as opposed to what the board holds.
+#[derive(Default)]
+pub struct Settings<'a> {
+    pub tabs: &'a [String],
+    /// A word that marks the whole screen, such as DEMO.
+    pub label: Option<&'a str>,
+    pub needs: &'a [Need],
+    pub hidden: &'a [Card],
+    pub focus: Option<Card>,
+    pub previous: Columns,
+    /// The keys to name on screen: for the list of needs, and by digit for each card's popup.
+    pub needs_key: Option<String>,
+    pub popup_keys: [Option<String>; 10],
+}
+
+/// Where things were drawn, for the mouse and for moving the focus.
+#[derive(Clone, Debug, Default)]
+pub struct Drawn {
+    pub tabs: Vec<(usize, Rect)>,
+    pub strip: Rect,
+    pub layout: Layout,
+}
+
+pub fn draw(buffer: &mut Buffer, area: Rect, scene: Scene, settings: &Settings) -> Drawn {
+    let (tabs, below) = draw_tabs(buffer, area, scene, settings);
+    let lines = header::strip(
+        scene,
+        settings.needs,
+        usize::from(area.width).saturating_sub(1),
+        settings.needs_key.as_deref(),
+    );
+    let (strip, rest) = split(below, lines.len());
+    paint(buffer, strip, lines);
+    let tables: Vec<_> = Card::ALL.iter().map(|card| card.table(scene, Size::Card)).collect();
+    let layout = layout::arrange(
+        rest,
+        settings.hidden,
+        &std::array::from_fn(|digit| tables[digit].len),
+        &settings.previous,
+    );
+    for &(card, rect) in &layout.cards {
+        draw_card(buffer, rect, card, &tables[card.digit()], scene.look, settings);
+    }
+    Drawn { tabs, strip, layout }
+}
+
+/// The rows that `draw` needs to hide nothing of importance.
+pub fn natural_height(scene: Scene, width: u16) -> usize {
+    let items = std::array::from_fn(|digit| Card::ALL[digit].table(scene, Size::Card).len);
+    1 + scene.overview.needs.len().min(3) + layout::natural_height(width, &items)
+}
+
+/// The first row. Returns where each tab is, and the area below.
+pub fn draw_tabs(
+    buffer: &mut Buffer,
+    area: Rect,
+    scene: Scene,
+    settings: &Settings,
+) -> (Vec<(usize, Rect)>, Rect) {
+    let (look, room, mut tabs) = (scene.look, usize::from(area.width).saturating_sub(1), Vec::new());
+    let mut left = Line::from(text::spaces(1));
+    left.extend(
+        settings
+            .label
+            .into_iter()
+            .flat_map(|label| [look.span(Role::Label, format!(" {label} ")), text::spaces(1)]),
+    );
+    for (tab, span) in
+        header::tabs(scene, settings.tabs, settings.needs, room.saturating_sub(left.width() + 14))
+    {
+        let rect = Rect::new(area.x.saturating_add(left.width() as u16), area.y, span.width() as u16, 1);
+        tabs.extend(tab.map(|tab| (tab, rect)));
+        left.push_span(span);
+    }
+    let progress = header::progress(scene, room.saturating_sub(left.width() + 2));
+    paint(buffer, area, [spread(left, progress, room, look)]);
+    (tabs, split(area, 1).1)
+}
+
+/// The first rows of an area, and the rest.
+pub fn split(area: Rect, rows: usize) -> (Rect, Rect) {
+    let height = rows.min(area.height.into()) as u16;
+    (Rect { height, ..area }, Rect { y: area.y + height, height: area.height - height, ..area })
+}
+
+fn draw_card(buffer: &mut Buffer, area: Rect, card: Card, table: &Table, look: &Look, settings: &Settings) {
+    let focused = settings.focus == Some(card);
+    let rows = usize::from(area.height.saturating_sub(2));
+    let name = look.span(if focused { Role::Focus } else { Role::Heading }, card.title());
+    let title = [
+        vec![look.span(Role::Key, format!("{} ", card.digit()))],
+        look.dotted([vec![name], table.summary.clone()].concat()),
+    ];
+    let more = (table.len > rows).then(|| look.quiet(format!("+{} more", table.len - rows)));
+    let key =
+        settings.popup_keys[card.digit()].as_ref().filter(|_| more.is_some()).map(|key| look.quiet(key));
+    let inner = frame(buffer, area, look, focused, title.concat(), look.dotted(more.into_iter().chain(key)));
+    paint(buffer, inner, body(table, 0..table.len.min(rows), inner.width, look));
+}
+
+/// These rows, or what would fill the table if it has none. They leave a blank cell at each end.
+pub fn body(
+    table: &Table,
+    rows: impl IntoIterator<Item = usize>,
+    width: u16,
+    look: &Look,
+) -> Vec<Line<'static>> {
+    let room = usize::from(width).saturating_sub(1);
+    if table.len > 0 {
+        return table.lines(rows, room, look);
+    }
+    vec![text::clip(
+        [vec![text::spaces(1)], table.when_empty.spans.clone()].concat().into(),
+        room,
+        look.glyphs.ellipsis,
+    )]
+}
+
+/// A border with words set into its top left and bottom right. Returns the area inside.
+pub fn frame(
+    buffer: &mut Buffer,
+    area: Rect,
+    look: &Look,
+    focused: bool,
+    title: Vec<Span<'static>>,
+    foot: Vec<Span<'static>>,
+) -> Rect {
+    let style = look.style(if focused { Role::Focus } else { Role::Border });
+    let block = Block::bordered().border_set(look.glyphs.border).border_style(style);
+    let inner = block.inner(area);
+    block.render(area, buffer);
+    let room = usize::from(area.width).saturating_sub(6);
+    for (spans, is_title) in [(title, true), (foot, false)] {
+        let words = text::clip(spans.into(), room, look.glyphs.ellipsis);
+        if words.width() > 0 && area.height > u16::from(!is_title) {
+            let width = words.width() as u16 + 2;
+            let (x, y) =
+                if is_title { (area.x + 2, area.y) } else { (area.right() - 2 - width, area.bottom() - 1) };
+            clear(buffer, Rect::new(x, y, width, 1), look);
+            buffer.set_line(x + 1, y, &words, width);
+        }
+    }
+    inner
+}
+
+/// Blanks an area to the theme's ground.
+pub fn clear(buffer: &mut Buffer, area: Rect, look: &Look) {
+    let area = area.intersection(buffer.area);
+    area.positions().for_each(|position| buffer[position].reset());
+    buffer.set_style(area, look.style(Role::Text));
+}
+
+/// As many of the lines as fit.
+pub fn paint<'a>(
+    buffer: &mut Buffer,
+    area: Rect,
+    lines: impl IntoIterator<Item = impl std::borrow::Borrow<Line<'a>>>,
+) {
+    let area = area.intersection(buffer.area);
+    for (y, line) in (area.top()..area.bottom()).zip(lines).filter(|_| area.width > 0) {
+        buffer.set_line(area.x, y, line.borrow(), area.width);
+    }
+}

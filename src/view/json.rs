@@ -1,0 +1,228 @@
+//! The shapes of `--json`. They are a contract, and so stand apart from the model's own types.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::board::{Board, Check, Desk, Event, Member, Need, Overview};
+use crate::history::log::Entry;
+use crate::history::{Entity, Verb};
+use crate::model::suggest::Shell;
+use crate::model::{self, Note, Status, Substate, Suggestion, Time};
+use crate::mux::Listed;
+
+/// A struct of its own, since lists of thousands are written straight out.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Task<'a> {
+    name: &'a str,
+    workstream_name: &'a str,
+    title: &'a str,
+    status: Status,
+    substate: Substate,
+    impact: u8,
+    effort_days: Number,
+    owner_name: Option<&'a str>,
+    created_at: Time,
+    updated_at: Time,
+    claimed_at: Option<Time>,
+    closed_at: Option<Time>,
+    roi: Number,
+}
+
+/// Written as 2, not 2.0, when it is whole.
+struct Number(f64);
+
+#[derive(Serialize)]
+pub struct Items<T> {
+    items: Vec<T>,
+    count: usize,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct State<'a> {
+    workstream_name: &'a str,
+    attention: Vec<Value>,
+    agents: Vec<Value>,
+    orphans: Vec<Value>,
+    tracks: Vec<Track<'a>>,
+    ready: Vec<Task<'a>>,
+    blocked: Vec<Task<'a>>,
+    in_progress: Vec<Task<'a>>,
+    recent_closed: Vec<Task<'a>>,
+    critical_path: Vec<&'a str>,
+    workspaces: Vec<Value>,
+    remote_workers: Vec<Value>,
+    recent: Vec<Value>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Track<'a> {
+    roots: Vec<Task<'a>>,
+    task_ids: Vec<&'a str>,
+    ready_count: usize,
+    closed_count: usize,
+    parked: bool,
+}
+
+const RECENT_CLOSED: usize = 20;
+
+impl Serialize for Number {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if self.0.fract() == 0.0 { out.serialize_i64(self.0 as i64) } else { out.serialize_f64(self.0) }
+    }
+}
+
+pub fn items<T>(items: impl IntoIterator<Item = T>) -> Items<T> {
+    let items: Vec<_> = items.into_iter().collect();
+    Items { count: items.len(), items }
+}
+
+pub fn task<'a>(workstream: &'a str, task: &'a model::Task) -> Task<'a> {
+    Task {
+        name: &task.name,
+        workstream_name: workstream,
+        title: &task.title,
+        status: task.status(),
+        substate: task.state.substate,
+        impact: task.impact,
+        effort_days: Number(task.effort_days),
+        owner_name: task.owner.as_deref(),
+        created_at: task.created_at,
+        updated_at: task.updated_at,
+        claimed_at: task.state.claimed_at,
+        closed_at: task.state.closed_at,
+        roi: Number(task.roi()),
+    }
+}
+
+pub fn neighbour(task: &model::Task) -> Value {
+    json!({ "name": task.name, "status": task.status(), "substate": task.state.substate, "title": task.title })
+}
+
+pub fn note(note: &Note) -> Value {
+    json!({ "author": note.author, "content": note.content, "createdAt": note.created_at })
+}
+
+pub fn steps(suggestions: &[Suggestion]) -> Vec<Value> {
+    suggestions
+        .iter()
+        .map(|next| json!({ "intent": next.intent, "command": next.command(&Shell::default()) }))
+        .collect()
+}
+
+pub fn agent(member @ Member { agent, seen, tasks }: &Member) -> Value {
+    json!({
+        "name": agent.name(),
+        "workstreamName": agent.workstream,
+        "cli": agent.run.cli,
+        "paneId": agent.run.pane.id,
+        "role": agent.role,
+        "tab": agent.tab,
+        "cwd": agent.run.cwd.to_string_lossy(),
+        "createdAt": agent.run.started_at,
+        "updatedAt": agent.run.seen_at,
+        "state": seen.state,
+        "source": seen.source,
+        "since": seen.since,
+        "reason": seen.why,
+        "text": seen.detail,
+        "idle": member.is_idle(),
+        "turns": agent.run.turns,
+        "tasks": tasks.iter().map(|(ws, task)| format!("{ws}/{task}")).collect::<Vec<_>>(),
+    })
+}
+
+pub fn orphan(pane: &Listed) -> Value {
+    json!({ "paneId": pane.id, "command": pane.command, "window": pane.window })
+}
+
+pub fn workspace(desk: &Desk) -> Value {
+    let (workspace, changes) = (&desk.workspace, desk.changes.value);
+    json!({
+        "agentName": workspace.name,
+        "workstreamName": workspace.workstream,
+        "backend": "git",
+        "path": workspace.path.to_string_lossy(),
+        "branch": workspace.branch,
+        "base": workspace.base,
+        "parentRef": workspace.fork,
+        "createdAt": workspace.created_at,
+        "inUse": desk.in_use,
+        "dirty": changes.map(|changes| changes.dirty > 0),
+        "commitsAhead": changes.map(|changes| changes.ahead),
+        "commitsBehindMain": changes.map(|changes| changes.behind),
+        "error": desk.changes.failure,
+    })
+}
+
+pub fn entry(entry @ Entry { seq, op }: &Entry) -> Value {
+    let event = Event::of(entry);
+    let is_prose = op.entity >= Entity::Line;
+    json!({
+        "seq": seq,
+        "workstreamName": op.label,
+        "source": op.actor,
+        "intent": op.intent,
+        "group": op.group,
+        "op": if op.verb == Verb::Del { "del" } else { "put" },
+        "kind": op.kind.as_deref().unwrap_or(op.entity.into()),
+        "payload": if is_prose { op.fields.remark.clone() } else { serde_json::to_string(&op.fields).ok() },
+        "createdAt": op.at,
+        "rendered": ([event.verb, event.subject, event.words].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")),
+    })
+}
+
+pub fn check(check: &Check) -> Value {
+    let commands = if check.level == crate::board::health::Level::Ok { &[][..] } else { &check.commands };
+    json!({ "name": check.name, "status": check.level, "detail": check.detail, "remedy": check.remedy, "nextSteps": steps(commands) })
+}
+
+fn need(need: &Need) -> Value {
+    json!({
+        "kind": need.kind,
+        "workstreamName": need.workstream,
+        "agentName": need.run.name,
+        "taskName": need.task.as_ref().map(|(_, task)| task),
+        "since": need.since,
+        "headline": need.headline,
+        "detail": need.detail,
+    })
+}
+
+pub fn state<'a>(
+    board: &'a Board,
+    overview: &Overview,
+    remote: &[(String, String, String)],
+    recent: &[Entry],
+) -> State<'a> {
+    let (plan, ws) = (&*board.plan, board.workstream.name.as_str());
+    let tasks = |list: &[usize]| list.iter().map(|&index| task(ws, &plan.tasks[index])).collect();
+    let names = |list: &[usize]| list.iter().map(|&index| plan.tasks[index].name.as_str()).collect();
+    let track = |(position, track): (usize, &crate::board::plan::Track)| Track {
+        roots: tasks(&track.goals),
+        task_ids: names(&track.tasks),
+        ready_count: track.ready,
+        closed_count: plan.track_size(position) - track.tasks.len(),
+        parked: track.parked,
+    };
+    State {
+        workstream_name: ws,
+        attention: overview.needs.iter().map(need).collect(),
+        agents: board.agents.iter().map(agent).collect(),
+        orphans: board.orphans.iter().map(orphan).collect(),
+        tracks: plan.tracks.iter().enumerate().map(track).collect(),
+        ready: tasks(&plan.ready),
+        blocked: tasks(&plan.blocked),
+        in_progress: tasks(&plan.in_progress),
+        recent_closed: tasks(&plan.closed[..plan.closed.len().min(RECENT_CLOSED)]),
+        critical_path: names(&plan.critical_path),
+        workspaces: board.workspaces.iter().map(workspace).collect(),
+        remote_workers: remote
+            .iter()
+            .map(|(task, host, path)| json!({ "taskName": task, "host": host, "path": path }))
+            .collect(),
+        recent: recent.iter().map(entry).collect(),
+    }
+}

@@ -1,0 +1,177 @@
+//! Where each card goes. Geometry only: nothing here draws.
+
+use ratatui::layout::Rect;
+
+use super::Card::{self, *};
+
+/// The cards of each column, left to right and top to bottom.
+pub type Columns = Vec<Vec<Card>>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Layout {
+    pub columns: Columns,
+    pub cards: Vec<(Card, Rect)>,
+    /// How many cards there was no room for.
+    pub culled: usize,
+}
+
+const BORDERS: usize = 2;
+/// The first to go when the terminal is too short.
+const CULL_ORDER: [Card; 10] =
+    [Doctor, Recent, Workspaces, Tracks, Commits, Blocked, Activity, InProgress, Agents, Ready];
+/// Any other arrangement keeps the cards in this order, and only moves the breaks between columns.
+const FLOW: [Card; 10] =
+    [Agents, Tracks, Workspaces, Doctor, Ready, InProgress, Blocked, Recent, Activity, Commits];
+
+/// `items` has each card's number of rows, by digit. `previous` stays unless another arrangement
+/// uses the room much better, so that cards do not hop about.
+pub fn arrange(area: Rect, hidden: &[Card], items: &[usize; 10], previous: &Columns) -> Layout {
+    let height = usize::from(area.height);
+    let mut standard = standard(area.width);
+    let count = standard.len();
+    standard.iter_mut().for_each(|column| column.retain(|card| !hidden.contains(card)));
+    let mut cards: Vec<_> = FLOW.into_iter().filter(|card| !hidden.contains(card)).collect();
+    let wanted = cards.len();
+    let fits = |columns: &Columns| columns.iter().all(|column| least_height(column) <= height);
+    let mut candidates = Vec::new();
+    for next_to_go in CULL_ORDER {
+        standard.retain(|column| !column.is_empty());
+        candidates = [vec![standard.clone()], splits(&cards, count.min(cards.len()))].concat();
+        candidates.retain(|columns| fits(columns) || cards.len() <= 1);
+        if !candidates.is_empty() {
+            break;
+        }
+        cards.retain(|&card| card != next_to_go);
+        standard.iter_mut().for_each(|column| column.retain(|&card| card != next_to_go));
+    }
+    let inertia = height * count / 6;
+    let score = |columns: &&Columns| {
+        let novelty =
+            usize::from(*columns != previous) * inertia + usize::from(**columns != standard) * inertia / 2;
+        columns.iter().map(|column| waste(column, height, items)).sum::<usize>() + novelty
+    };
+    let columns = candidates.iter().min_by_key(score).cloned().unwrap_or_default();
+    Layout { cards: place(&columns, area, items), culled: wanted - cards.len(), columns }
+}
+
+/// The height at which the standard arrangement hides nothing of importance.
+pub fn natural_height(width: u16, items: &[usize; 10]) -> usize {
+    let height = |card: &Card| BORDERS + items[card.digit()].clamp(least(*card), weight(*card));
+    standard(width).iter().map(|column| column.iter().map(height).sum()).max().unwrap_or(0)
+}
+
+fn standard(width: u16) -> Columns {
+    let columns: &[&[Card]] = match width {
+        ..120 => {
+            &[&[Agents, Tracks, Ready, Activity, Workspaces, InProgress, Blocked, Recent, Doctor, Commits]]
+        }
+        120..180 => {
+            &[&[Agents, Tracks, Workspaces, Doctor, Activity], &[Ready, InProgress, Blocked, Recent, Commits]]
+        }
+        180..240 => &[
+            &[Agents, Tracks, Workspaces, Doctor],
+            &[Ready, InProgress, Blocked, Recent],
+            &[Activity, Commits],
+        ],
+        240.. => &[
+            &[Agents, Tracks],
+            &[Workspaces, Doctor],
+            &[Ready, InProgress, Blocked, Recent],
+            &[Activity, Commits],
+        ],
+    };
+    columns.iter().map(|column| column.to_vec()).collect()
+}
+
+/// Every way to cut `cards` into two or more columns.
+fn splits(cards: &[Card], count: usize) -> Vec<Columns> {
+    let cuts =
+        (1..1usize << cards.len().saturating_sub(1)).filter(|cuts| cuts.count_ones() as usize + 1 == count);
+    let split = |cuts: usize| {
+        let mut after = (0..).map(|position| cuts >> position & 1 == 1);
+        cards.split_inclusive(|_| after.next() == Some(true)).map(<[_]>::to_vec).collect()
+    };
+    cuts.map(split).collect()
+}
+
+/// The rows that a card needs to be worth showing.
+fn least(card: Card) -> usize {
+    match card {
+        Agents | Ready | InProgress | Activity => 3,
+        Doctor => 1,
+        _ => 2,
+    }
+}
+
+/// A card's share of the rows, which is also how many it takes to tell its story.
+fn weight(card: Card) -> usize {
+    match card {
+        Agents => 24,
+        Ready | InProgress => 14,
+        Workspaces | Activity => 10,
+        Blocked | Doctor => 8,
+        Tracks | Recent | Commits => 6,
+    }
+}
+
+fn least_height(column: &[Card]) -> usize {
+    column.iter().map(|&card| BORDERS + least(card)).sum()
+}
+
+/// The rows within each card's borders. They go to cards that hide items, and only then to the rest.
+fn budgets(column: &[Card], height: usize, items: &[usize; 10]) -> Vec<usize> {
+    let mut rows: Vec<_> = column.iter().map(|&card| items[card.digit()].clamp(1, least(card))).collect();
+    for _ in rows.iter().sum::<usize>() + BORDERS * column.len()..height {
+        let hunger =
+            |&at: &usize| (rows[at] >= items[column[at].digit()], rows[at] * 1000 / weight(column[at]));
+        (0..column.len()).min_by_key(hunger).into_iter().for_each(|at| rows[at] += 1);
+    }
+    rows
+}
+
+/// Blank rows, and items that matter but are hidden.
+fn waste(column: &[Card], height: usize, items: &[usize; 10]) -> usize {
+    let inner = height.saturating_sub(BORDERS * column.len());
+    let sum = |most: fn(Card) -> usize| {
+        column.iter().map(|&card| items[card.digit()].clamp(1, most(card))).sum::<usize>()
+    };
+    inner.saturating_sub(sum(|_| usize::MAX >> 8)) + sum(weight).saturating_sub(inner) / 2
+}
+
+fn place(columns: &Columns, area: Rect, items: &[usize; 10]) -> Vec<(Card, Rect)> {
+    let (mut placed, mut x, count) = (Vec::new(), area.x, columns.len() as u16);
+    for (position, column) in (0..).zip(columns) {
+        let (width, mut y) = (area.width / count + u16::from(position < area.width % count), area.y);
+        for (&card, rows) in column.iter().zip(budgets(column, area.height.into(), items)) {
+            let rect = Rect::new(x, y, width, (rows + BORDERS) as u16).intersection(area);
+            placed.push((card, rect));
+            y += rect.height;
+        }
+        x += width;
+    }
+    placed
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cards_tile_the_area_at_any_size() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..2000 {
+            let area = Rect::new(0, 2, random.u16(1..300), random.u16(1..90));
+            let items = std::array::from_fn(|_| random.usize(..4) * random.usize(..40));
+            let hidden: Vec<_> = Card::ALL[1..].iter().copied().filter(|_| random.u8(..4) == 0).collect();
+            let Layout { cards, culled, .. } = arrange(area, &hidden, &items, &Vec::new());
+            assert_eq!(cards.iter().map(|(_, rect)| rect.area()).sum::<u32>(), area.area());
+            assert_eq!(cards.len() + culled + hidden.len(), 10);
+        }
+    }
+
+    #[test]
+    fn a_small_terminal_keeps_the_three_cards_that_matter_most() {
+        let shown = arrange(Rect::new(0, 0, 80, 19), &[], &[50; 10], &Vec::new()).columns;
+        assert_eq!(shown, [[Agents, Ready, InProgress]]);
+    }
+}
