@@ -71,7 +71,13 @@ impl Worker<'_> {
             }
         }
         let own = self.typed.is_none().then_some("--self");
-        Ok(self.mu(&[&["task", "claim", "--next"], own.as_slice()].concat())?["task"].take())
+        // The task that it dies on is one that nobody hurries to take up, so the death stays in view.
+        let which = if self.will_die() { "cookies" } else { "--next" };
+        Ok(self.mu(&[&["task", "claim", which], own.as_slice()].concat())?["task"].take())
+    }
+
+    fn will_die(&self) -> bool {
+        self.name == DIES && self.typed.is_some() && !self.stage.root.join("died").exists()
     }
 
     fn carry_out(&self, task: &Value) -> Result<()> {
@@ -98,10 +104,8 @@ impl Worker<'_> {
             &format!("{}\nFILES: {file}", FINDINGS[title.len() % FINDINGS.len()]),
         ])?;
         self.step("Bash cargo test", pace * 1.5)?;
-        if self.name == DIES
-            && self.typed.is_some()
-            && std::fs::File::create_new(self.stage.root.join("died")).is_ok()
-        {
+        if self.will_die() {
+            std::fs::write(self.stage.root.join("died"), "")?;
             self.show("fatal: out of memory".red().to_string());
             kill_process(getpid(), Signal::KILL).map_err(std::io::Error::from)?;
         }

@@ -66,7 +66,7 @@ pub const UNICODE: Glyphs = Glyphs {
     dot: "·",
     bullet: "•",
     ellipsis: "…",
-    bar: ["█", "▓", "░"],
+    bar: ["■", "▪", "·"],
     spark: ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"],
     tree: ["├── ", "└── ", "│   "],
     border: border::ROUNDED,

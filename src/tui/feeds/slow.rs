@@ -124,7 +124,10 @@ impl Slow {
         if self.look_at_checkouts(&stamps) {
             publish(&self.facts);
         }
-        if self.is_due(Subject::Health, stamps.len()) {
+        if self.is_due(
+            Subject::Health,
+            self.known.workspaces.iter().map(|workspace| workspace.created_at).collect::<Vec<_>>(),
+        ) {
             if self.tools.is_empty() || self.tools.iter().any(Check::is_problem) {
                 self.tools = health::tools();
             }

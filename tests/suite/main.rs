@@ -1,0 +1,7 @@
+//! The one integration binary: the real `mu`, with real tmux, git and SQLite.
+#![allow(clippy::unwrap_used)]
+
+mod dashboard;
+mod headless;
+#[path = "../support/mod.rs"]
+mod support;
