@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Event;
-use crate::history::Entity;
 use crate::history::log::{self, Entry, Query};
+use crate::history::{Entity, Op};
 use crate::model::{AgentState, Error, Note, Result, Task, Time, Uid, Workspace, Workstream};
 use crate::mux::Opened;
 use crate::store::Db;
@@ -100,7 +100,10 @@ impl Topic {
 /// A task's notes and history, oldest first.
 fn timeline(db: &Db, task: &Task) -> Result<Vec<Moment>> {
     let history = log::of_task(db, task.uid)?;
-    let changes = history.iter().filter(|entry| entry.op.entity != Entity::Note).map(Event::of);
+    // The blockers that it was born with are no events of their own.
+    let birth = history.first().map(|entry| entry.op.group);
+    let is_told = |op: &Op| op.entity == Entity::Task || op.entity == Entity::Edge && Some(op.group) != birth;
+    let changes = history.iter().filter(|entry| is_told(&entry.op)).map(Event::of);
     let mut moments: Vec<_> = changes.map(Moment::Change).collect();
     moments.extend(db.notes(task.id)?.into_iter().map(Moment::Note));
     moments.sort_by_key(Moment::at);

@@ -18,12 +18,15 @@ impl App {
         let (look, area) = (&self.world.look, buffer.area);
         let room = usize::from(area.width).saturating_sub(2);
         let message: Line = self.message().into();
-        let lines = if self.said.as_ref().is_some_and(|said| said.is_new) && message.width() + 16 > room {
-            text::wrap(message, room, &[])
-        } else {
-            let keys = self.hints(room.saturating_sub(message.width() + 2).max(room / 2).min(room));
-            vec![spread(message, keys, room, look)]
-        };
+        let lines =
+            if self.said.as_ref().is_some_and(|said| said.is_new) && message.width() + 2 > room * 2 / 3 {
+                text::wrap(message, room, &[])
+            } else {
+                let keys = self.hints(room.saturating_sub(message.width() + 2).max(
+                    if self.said.as_ref().is_some_and(|said| !said.is_new) { room * 3 / 4 } else { room / 3 },
+                ));
+                vec![spread(message, keys, room, look)]
+            };
         let height = (lines.len().min(MESSAGE_ROWS) as u16).min(area.height);
         let rows = Rect { y: area.bottom() - height, height, ..area };
         clear(buffer, rows, look);

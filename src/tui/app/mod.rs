@@ -263,6 +263,7 @@ impl World {
         Env {
             scene: Scene { board, overview, look: &self.look, ids: &self.ids, now: self.now },
             keymap: &self.keymap,
+            shell: &self.shell,
             contents: &self.contents,
             snoozed: &self.snoozed,
         }

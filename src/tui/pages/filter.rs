@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
-use nucleo::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo::{Matcher, Utf32Str};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -20,6 +20,8 @@ pub struct Filter {
 }
 
 const LONGEST: usize = 200;
+/// With this many substring matches, fuzzy ones would only be noise.
+const PLENTY: usize = 20;
 
 thread_local! {
     /// It holds a large scratch space, so there is one.
@@ -39,32 +41,48 @@ impl Filter {
         self.query.truncate(if all { 0 } else { self.query.char_indices().last().map_or(0, |(at, _)| at) });
     }
 
-    /// The rows that match, best first. Equals keep their order.
+    /// The rows that hold every word, best first, and then the close fuzzy matches. Equals keep their order.
     pub fn rank(&self, rows: &[usize], words: impl Fn(usize) -> String) -> Vec<usize> {
-        let (pattern, mut scratch) = (self.pattern(), Vec::new());
-        if pattern.atoms.is_empty() {
+        if self.query.trim().is_empty() {
             return rows.to_vec();
         }
-        let mut scored: Vec<_> = MATCHER.with_borrow_mut(|matcher| {
-            let mut score = |row| pattern.score(Utf32Str::new(&words(row), &mut scratch), matcher);
-            rows.iter().filter_map(|&row| Some((Reverse(score(row)?), row))).collect()
-        });
-        scored.sort_by_key(|(score, _)| *score);
-        scored.into_iter().map(|(_, row)| row).collect()
+        let mut scratch = Vec::new();
+        let mut scored = |kind| {
+            let pattern = self.pattern(kind);
+            let mut found: Vec<_> = MATCHER.with_borrow_mut(|matcher| {
+                let mut score = |row| pattern.score(Utf32Str::new(&words(row), &mut scratch), matcher);
+                rows.iter().filter_map(|&row| Some((score(row)?, row))).collect()
+            });
+            found.sort_by_key(|(score, _)| Reverse(*score));
+            found
+        };
+        let mut ranked: Vec<_> = scored(AtomKind::Substring).into_iter().map(|(_, row)| row).collect();
+        if ranked.len() < PLENTY {
+            // A few letters can be found scattered through almost any row.
+            let fuzzy = scored(AtomKind::Fuzzy);
+            let close =
+                fuzzy.iter().take_while(|(score, _)| score * 8 >= fuzzy[0].0 * 7).map(|(_, row)| *row);
+            ranked.extend(close.filter(|row| !ranked.contains(row)).collect::<Vec<_>>());
+        }
+        ranked
     }
 
     /// Marks the matches in rows that are already drawn.
     pub fn highlight(&self, buffer: &mut Buffer, area: Rect, style: Style) {
-        let pattern = self.pattern();
-        for y in (area.top()..area.bottom()).filter(|_| !pattern.atoms.is_empty()) {
+        let (exact, fuzzy) = (self.pattern(AtomKind::Substring), self.pattern(AtomKind::Fuzzy));
+        for y in (area.top()..area.bottom()).filter(|_| !exact.atoms.is_empty()) {
             let next = |&x: &u16| Some(x + text::width(buffer.cell((x, y))?.symbol()).max(1) as u16);
             let columns: Vec<_> =
                 std::iter::successors(Some(area.x), next).take_while(|&x| x < area.right()).collect();
             let row: Vec<_> =
                 columns.iter().map(|&x| buffer[(x, y)].symbol().chars().next().unwrap_or(' ')).collect();
             let mut found = Vec::new();
-            for atom in &pattern.atoms {
-                MATCHER.with_borrow_mut(|matcher| atom.indices(Utf32Str::Unicode(&row), matcher, &mut found));
+            for (exact, fuzzy) in exact.atoms.iter().zip(&fuzzy.atoms) {
+                MATCHER.with_borrow_mut(|matcher| {
+                    [exact, fuzzy]
+                        .iter()
+                        .find_map(|atom| atom.indices(Utf32Str::Unicode(&row), matcher, &mut found))
+                });
             }
             for at in found {
                 buffer[(columns[at as usize], y)].set_style(style);
@@ -78,7 +96,7 @@ impl Filter {
             .then(|| vec![look.span(Role::Key, "/ "), look.span(Role::Strong, &self.query), caret])
     }
 
-    fn pattern(&self) -> Pattern {
-        Pattern::parse(&self.query, CaseMatching::Ignore, Normalization::Smart)
+    fn pattern(&self, kind: AtomKind) -> Pattern {
+        Pattern::new(&self.query, CaseMatching::Ignore, Normalization::Smart, kind)
     }
 }

@@ -63,6 +63,11 @@ impl List {
         (self.cursor, self.selected) = (0, key_at(&table, &self.shown, 0));
     }
 
+    /// With no filter, so that typing one moves nothing.
+    pub fn most_rows(&self) -> usize {
+        self.sifted.len()
+    }
+
     pub fn step(&mut self, rows: isize, env: Env) {
         self.cursor = self.cursor.saturating_add_signed(rows).min(self.shown.len().saturating_sub(1));
         self.selected = key_at(&self.source.table(env), &self.shown, self.cursor);

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::Span;
 
 pub use source::Source;
@@ -23,6 +23,7 @@ use self::list::List;
 use self::sieve::Sieve;
 use super::keymap::{Action, Keymap, Place};
 use crate::board::detail::{Content, Topic};
+use crate::model::suggest::Shell;
 use crate::model::{Agent, Suggestion, Time, suggest};
 use crate::vcs::Diff;
 use crate::view::dashboard::{frame, paint, split};
@@ -32,6 +33,7 @@ use crate::view::{Key, Role, Scene, commands, details, text};
 pub struct Env<'a> {
     pub scene: Scene<'a>,
     pub keymap: &'a Keymap,
+    pub shell: &'a Shell,
     pub contents: &'a [(Topic, Arc<Content>)],
     pub snoozed: &'a HashMap<String, Time>,
 }
@@ -244,23 +246,12 @@ impl Page {
                 .iter_mut()
                 .for_each(|document| document.draw(buffer, area, trail.clone(), true, env));
         }
-        let beside = self.key().filter(|key| area.width >= SIDE_BY_SIDE && !matches!(key, Key::Fixed(_)));
-        self.detail = beside.map(|key| {
-            self.detail.take().filter(|shown| shown.key == key).unwrap_or_else(|| Document::new(key))
-        });
-        if let Some(document) = &mut self.detail {
-            // Code and panes need the room more than their short lists do.
-            let share =
-                if matches!(document.key, Key::Diff(..) | Key::Agent(_) | Key::Need(_)) { 44 } else { 55 };
-            let width = ((u32::from(area.width) * share / 100) as u16).min(120);
-            document.draw(
-                buffer,
-                Rect { x: area.x + width, width: area.width - width, ..area },
-                Vec::new(),
-                false,
-                env,
-            );
-            area.width = width;
+        let shared = self.key().and_then(|key| Some((self.share(area, &key)?, key)));
+        let shown = self.detail.take();
+        if let Some(((own, detail), key)) = shared {
+            let document = shown.filter(|shown| shown.key == key).unwrap_or_else(|| Document::new(key));
+            self.detail.insert(document).draw(buffer, detail, Vec::new(), false, env);
+            area = own;
         }
         let (summary, position) = match &self.rows {
             Some(Rows::List(list)) => list.captions(env),
@@ -288,7 +279,36 @@ impl Page {
             Some(Rows::Forest(forest)) => forest.draw(buffer, inner, env),
             None => {}
         }
+        if let Some(Source::Commands(all)) = self.source()
+            && let Some(chosen) = self.commands(env).pop()
+        {
+            let below = split(inner.inner(Margin::new(1, 0)), all.len() + 1).1;
+            paint(
+                buffer,
+                below,
+                text::wrap(look.line(Role::Text, chosen.command(env.shell)), below.width.into(), &[]),
+            );
+        }
         self.filter.highlight(buffer, inner, look.style(Role::Matched));
+    }
+
+    /// The areas of the rows and of the selection's detail, if there is room for both.
+    fn share(&self, area: Rect, key: &Key) -> Option<(Rect, Rect)> {
+        let is_pane = matches!(key, Key::Agent(_) | Key::Need(_));
+        let needed = match &self.rows {
+            _ if matches!(key, Key::Fixed(_)) => return None,
+            Some(Rows::List(list)) => list.most_rows().max(4) + 3,
+            _ => usize::MAX,
+        };
+        // A pane reads best at its full width, and a short list leaves room below it.
+        let fits_above = needed <= usize::from(area.height) * 2 / 5;
+        if fits_above && (area.width < SIDE_BY_SIDE || is_pane && area.width < SIDE_BY_SIDE * 3 / 2) {
+            return Some(split(area, needed));
+        }
+        let share = if is_pane || matches!(key, Key::Diff(..)) { 44 } else { 55 };
+        let width = ((u32::from(area.width) * share / 100) as u16).min(120);
+        let beside = Rect { x: area.x + width, width: area.width - width, ..area };
+        (area.width >= SIDE_BY_SIDE).then_some((Rect { width, ..area }, beside))
     }
 
     /// The rows above the list that show how it is narrowed.

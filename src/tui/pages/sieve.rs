@@ -23,10 +23,10 @@ type Toggle = (Action, &'static str, fn(Substate) -> bool);
 
 const TOGGLES: [Toggle; 5] = [
     (Action::ShowOpen, "open", |substate| substate.status() == Status::Open),
-    (Action::ShowInProgress, "in progress", |substate| substate == Substate::Active),
+    (Action::ShowInProgress, "active", |substate| substate == Substate::Active),
     (Action::ShowClosed, "closed", |substate| substate.status() == Status::Closed),
     (Action::ShowParked, "parked", |substate| substate == Substate::Parked),
-    (Action::ShowDropped, "not done", |substate| {
+    (Action::ShowDropped, "dropped", |substate| {
         substate.status() == Status::Closed && substate != Substate::Done
     }),
 ];
@@ -72,16 +72,20 @@ impl Sieve {
                 hidden,
             )
         });
-        let blocked = self.blocked.map_or("blocked", |only| if only { "blocked only" } else { "unblocked" });
-        let cycles =
-            [(Action::CycleBlocked, blocked.into()), (Action::CycleSort, format!("by {}", self.order))];
+        let blocked = self.blocked.map_or("blocked", |only| if only { "only blocked" } else { "no blocked" });
+        let cycles = [(Action::CycleBlocked, blocked.into()), (Action::CycleSort, self.order.to_string())];
         let cycles = cycles
             .into_iter()
             .filter(|_| sortable)
             .map(|(action, words)| (action, look.span(Role::Text, words), false));
         let setting = |(action, words, hidden)| {
             let key = keymap.key(action).map(|key| key.to_string()).unwrap_or_default();
-            [look.span(Role::Key, key), look.quiet(if hidden { " no " } else { " " }), words, Span::raw("  ")]
+            [
+                look.span(Role::Key, key),
+                look.quiet(if hidden { format!(" {}", look.glyphs.minus) } else { " ".into() }),
+                words,
+                Span::raw(if action == Action::CycleSort { "" } else { "  " }),
+            ]
         };
         toggles.chain(cycles).flat_map(setting).collect()
     }

@@ -75,7 +75,12 @@ pub fn work<'a>(scene: Scene<'a>, workspace: &'a Workspace, work: &'a Work) -> T
         len: first_file + files.len(),
         summary: vec![look.span(Role::Text, &workspace.branch), look.quiet(count(commits.len(), "commit"))],
         when_empty: look.line(Role::Quiet, "No commits and no changes since the fork"),
-        columns: vec![Column::left(11), Column::AGE, Column::left(0), Column::REST],
+        columns: vec![
+            Column::left(9).close(),
+            Column::AGE.only_if(!commits.is_empty()),
+            Column::left(0),
+            Column::REST,
+        ],
         row: Box::new(move |index| Row { cells: cells(index), is_fresh: false }),
         key: Box::new(move |index| {
             let diff = keyed

@@ -72,8 +72,8 @@ fn task(page: &mut Page, scene: Scene, index: usize) -> String {
     ];
     let times = times
         .into_iter()
-        .filter_map(|(what, at)| Some(look.span(Role::Text, format!("{what} {}", ago(scene, at?)))));
-    page.field("times", look.dotted(times));
+        .filter_map(|(what, at)| Some(look.span(Role::Text, format!("{what} {}", at?.age(scene.now)))));
+    page.field("times", [look.dotted(times), vec![look.span(Role::Text, " ago")]].concat());
     if plan.is_blocked(index) {
         tasks(page, scene, "Root cause", &plan.root_causes(index), NEIGHBOURS);
     }
