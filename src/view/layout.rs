@@ -44,7 +44,7 @@ pub fn arrange(area: Rect, hidden: &[Card], items: &[usize; 10], previous: &Colu
         cards.retain(|&card| card != next_to_go);
         standard.iter_mut().for_each(|column| column.retain(|&card| card != next_to_go));
     }
-    let inertia = height * count / 6;
+    let inertia = height * count / 8;
     let score = |columns: &&Columns| {
         let novelty =
             usize::from(*columns != previous) * inertia + usize::from(**columns != standard) * inertia / 2;
@@ -122,8 +122,12 @@ fn least_height(column: &[Card]) -> usize {
 fn budgets(column: &[Card], height: usize, items: &[usize; 10]) -> Vec<usize> {
     let mut rows: Vec<_> = column.iter().map(|&card| items[card.digit()].clamp(1, least(card))).collect();
     for _ in rows.iter().sum::<usize>() + BORDERS * column.len()..height {
-        let hunger =
-            |&at: &usize| (rows[at] >= items[column[at].digit()], rows[at] * 1000 / weight(column[at]));
+        let hunger = |&at: &usize| match items[column[at].digit()] {
+            wanted if rows[at] < wanted => (0, rows[at] * 1000 / weight(column[at])),
+            // Blank rows look like room to grow under a list, and like a hole under an empty card.
+            0 => (2, usize::MAX - at),
+            wanted => (1, rows[at] * 1000 / wanted),
+        };
         (0..column.len()).min_by_key(hunger).into_iter().for_each(|at| rows[at] += 1);
     }
     rows

@@ -58,7 +58,7 @@ pub struct Column {
 }
 
 /// The room that the last column should have before any other is narrowed.
-const LAST_COLUMN: usize = 22;
+const LAST_COLUMN: usize = 21;
 
 impl Column {
     pub const GLYPH: Self = Self::left(1).close();
@@ -75,7 +75,7 @@ impl Column {
 
     /// For names, which are shortened in the middle if they must be.
     pub fn names(width: usize) -> Self {
-        Self { least: width.min(12), ..Self::left(width) }
+        Self { least: width.min(14), ..Self::left(width) }
     }
 
     /// As wide as the widest of `values`.

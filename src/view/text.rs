@@ -68,7 +68,7 @@ pub fn shorten(words: &str, room: usize, ellipsis: &str) -> String {
     if width(words) <= room {
         return words.into();
     }
-    let start = head(words, room / 2);
+    let start = head(words, room * 2 / 5);
     let room_after = room.saturating_sub(width(start) + 1);
     let end = words.grapheme_indices(true).map(|(at, _)| &words[at..]).find(|end| width(end) <= room_after);
     format!("{start}{ellipsis}{}", end.unwrap_or_default())

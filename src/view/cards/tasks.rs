@@ -15,7 +15,7 @@ pub fn ready(scene: Scene) -> Table {
         let frees = (frees > 0).then(|| vec![look.quiet("frees "), look.span(Role::Text, frees.to_string())]);
         vec![roi(scene, &plan.tasks[task]), frees.unwrap_or_default().into()]
     };
-    let columns = [Column::left(7), Column::left(6 + places).optional()];
+    let columns = [Column::left(7).close(), Column::left(6 + places).close().optional()];
     let when_empty = match (plan.tasks.len(), plan.tasks.len() - plan.closed.len()) {
         (0, _) => "No tasks yet; add some with mu task add or mu import",
         (_, 0) => "Every task is closed",
@@ -158,7 +158,7 @@ fn pace(scene: Scene) -> Option<Span<'static>> {
     let span = ages.iter().max().filter(|_| ages.len() > 2)? + 1;
     let mut counts = [0usize; 8];
     ages.iter().for_each(|age| counts[7 - (age * 8 / span) as usize] += 1);
-    let most = counts.into_iter().max()?;
+    let most = counts.into_iter().max().filter(|&most| most < ages.len())?;
     Some(
         scene.look.span(
             Role::Closed,

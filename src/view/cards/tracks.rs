@@ -4,7 +4,7 @@ use super::digits;
 use crate::view::table::{Column, Row};
 use crate::view::{Key, Role, Scene, Table};
 
-const BAR: usize = 12;
+const BAR: usize = 10;
 /// More than a row can show.
 const GOALS: usize = 16;
 
@@ -33,15 +33,15 @@ pub fn tracks(scene: Scene) -> Table {
         }
     };
     let count = (!plan.tracks.is_empty()).then(|| look.span(Role::Text, plan.tracks.len().to_string()));
-    let places = digits(plan.tasks.len());
+    let (places, ready_places) = (digits(plan.tasks.len()), digits(plan.ready.len()).max(2));
     Table {
         len: plan.tracks.len(),
         summary: count.into_iter().chain(look.tally(Role::Open, plan.ready.len(), "ready")).collect(),
         when_empty: look.line(Role::Quiet, "Unclosed tasks form tracks by what blocks what"),
         columns: vec![
-            Column::left(BAR),
-            Column::right(2 * places + 1),
-            Column::right(places + 6),
+            Column::left(BAR).close(),
+            Column::right(2 * places + 1).close(),
+            Column::right(ready_places + 6),
             Column::REST,
         ],
         row: Box::new(row),

@@ -1,0 +1,49 @@
+//! Each verb as a whole process, taking turns with the floor so that drift affects both alike.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::support::Home;
+use crate::{Target, quantile, row};
+
+const RUNS: usize = 60;
+
+pub fn floor(home: &Home) -> f64 {
+    quantile(&(0..RUNS).map(|_| time(&mut one_row(home))).collect::<Vec<_>>(), 0.5)
+}
+
+pub fn each(home: &Home, tasks: usize) {
+    let ready = home.json("task next -n 0 -w big");
+    let ready = |run: usize| ready["items"][run]["name"].as_str().unwrap().to_owned();
+    let measure = |what, target, runs, line: &dyn Fn(usize) -> String| {
+        let pair = |run| (time(&mut one_row(home)), time(&mut home.mu(&line(run))));
+        let (floors, own): (Vec<_>, Vec<_>) = (0..runs).map(pair).unzip();
+        row(what, quantile(&own, 0.5), Some(quantile(&own, 0.5) / quantile(&floors, 0.5)), target);
+    };
+    measure("task show", Target::Floors(1.5), RUNS, &|run| {
+        format!("task show task_{} -w big", run * tasks / RUNS)
+    });
+    measure("task next", Target::Floors(1.5), RUNS, &|_| "task next -w big".into());
+    measure("all ready tasks as JSON", Target::Floors(3.5), RUNS, &|_| "task next -n 0 --json -w big".into());
+    measure("task add", Target::Floors(2.5), RUNS, &|run| {
+        format!("task add new_{run} --title New -b task_{} -w big", tasks - 1)
+    });
+    measure("task claim", Target::Floors(2.5), RUNS, &|run| {
+        format!("task claim {} --for worker-1 -w big", ready(run))
+    });
+    measure("task close", Target::Floors(2.5), RUNS, &|run| format!("task close {} -w big", ready(run)));
+    measure("state --line", Target::None, 10, &|_| "state --line".into());
+    measure("state --json", Target::None, 10, &|_| "state --json -w big".into());
+}
+
+fn one_row(home: &Home) -> Command {
+    let mut sqlite = home.command(which::which("sqlite3").expect("the floor needs sqlite3"));
+    sqlite.arg(home.db()).arg("SELECT title FROM tasks WHERE id = 1");
+    sqlite
+}
+
+fn time(command: &mut Command) -> Duration {
+    let started = Instant::now();
+    assert!(command.stdout(Stdio::null()).status().unwrap().success(), "{command:?}");
+    started.elapsed()
+}
