@@ -87,7 +87,7 @@ fn execute(conn: &Connection, sql: &str) -> rusqlite::Result<Outcome> {
     let mut outcome = Outcome::default();
     let mut statements = Batch::new(conn, sql);
     while let Some(mut statement) = statements.next()? {
-        let columns: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+        let columns: Vec<String> = statement.column_names().map(Into::into).collect();
         let before = conn.total_changes();
         let rows = statement.query_map([], |row| (0..columns.len()).map(|i| row.get(i)).collect())?;
         let rows = rows.collect::<rusqlite::Result<_>>()?;

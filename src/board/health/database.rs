@@ -17,7 +17,16 @@ pub fn checks(db: &Db) -> Result<Vec<Check>> {
         format!("version {SCHEMA_VERSION}, in {}", db.path().display()),
         "mu migrates an older database after saving a copy beside it, and refuses a newer one.",
     );
-    Ok(vec![schema, settings(db)?, filesystem(db.path()), sync_folder(db.path()), dormant(db)?, drift(db)?])
+    Ok(vec![
+        schema,
+        settings(db)?,
+        filesystem(db.path()),
+        sync_folder(db.path()),
+        environment(db)?,
+        name_case(db)?,
+        dormant(db)?,
+        drift(db)?,
+    ])
 }
 
 fn settings(db: &Db) -> Result<Check> {
@@ -52,6 +61,34 @@ fn sync_folder(db: &Path) -> Check {
         Level::Fail,
         "the database is inside MU_SYNC_DIR",
     )
+}
+
+fn environment(db: &Db) -> Result<Check> {
+    let session = sys::variable("MU_SESSION");
+    let shown = ["TMUX_PANE", "MU_SESSION"]
+        .map(|name| format!("{name} {}", sys::variable(name).as_deref().unwrap_or("unset")));
+    let place = if sys::variable("TMUX").is_some() { "inside tmux" } else { "outside tmux" };
+    let is_known =
+        session.as_ref().map_or(Ok(true), |name| db.find_workstream(name).map(|ws| ws.is_some()))?;
+    let remedy = "A verb with no -w takes its workstream from MU_SESSION, or else from the tmux session. Unset the \
+        variable, or set it to a workstream that exists.";
+    Ok(Check::new("environment", format!("{place}, {}", shown.join(", ")), remedy)
+        .unless(
+            is_known,
+            Level::Warn,
+            format!("MU_SESSION is {:?}, which is no workstream", session.unwrap_or_default()),
+        )
+        .with([suggest::workstreams()]))
+}
+
+fn name_case(db: &Db) -> Result<Check> {
+    let sql = "SELECT group_concat(name, ' and ') FROM workstreams GROUP BY lower(name) HAVING count(*) > 1";
+    let clashes: Vec<String> = db.all(sql, [], |row| row.get(0))?;
+    let remedy = "Names that differ only in case share a folder on macOS. mu accepts lower case only, so another \
+        program wrote these; rename one with `mu sql`.";
+    Ok(Check::new("name-case", "no two workstreams differ only in case", remedy)
+        .unless(clashes.is_empty(), Level::Warn, some_of(&clashes, 3))
+        .with([suggest::workstreams()]))
 }
 
 fn dormant(db: &Db) -> Result<Check> {

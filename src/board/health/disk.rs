@@ -10,7 +10,7 @@ use crate::store::Db;
 use crate::sys::Paths;
 
 pub fn checks(db: &Db, paths: &Paths) -> Result<Vec<Check>> {
-    Ok(vec![stray_checkouts(db, paths)?, trash(db)?, copies(paths)])
+    Ok(vec![stray_checkouts(db, paths)?, empty_folders(paths), trash(db)?, copies(paths)])
 }
 
 /// The bytes in the files under `folder`.
@@ -33,6 +33,14 @@ fn stray_checkouts(db: &Db, paths: &Paths) -> Result<Check> {
     Ok(Check::new("ws-dirs", "every checkout is a workspace", remedy)
         .unless(strays.is_empty(), Level::Warn, format!("no workspace: {}", some_of(&names, 2)))
         .with(names.iter().map(|folder| suggest::enter(folder))))
+}
+
+fn empty_folders(paths: &Paths) -> Check {
+    let empty =
+        entries(&paths.state.join("workspaces")).iter().filter(|folder| entries(folder).is_empty()).count();
+    let remedy =
+        "A workstream's folder stays after its last workspace, so that the trash can be restored into it.";
+    Check::new("ws-empty", format!("{} without a checkout", count(empty, "workstream folder")), remedy)
 }
 
 fn trash(db: &Db) -> Result<Check> {
