@@ -91,8 +91,8 @@ impl Topic {
         match self {
             Self::Task(_) | Self::Entry(_) => None,
             Self::Run(_) => Some(Duration::from_millis(500)),
-            Self::Work(_) | Self::Diff(_, Diff::Since { .. }) => Some(Duration::from_secs(10)),
             Self::Diff(_, Diff::Commit(_)) => Some(Duration::from_secs(3600)),
+            Self::Work(_) | Self::Diff(..) => Some(Duration::from_secs(10)),
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{Glob, GlobSet};
+use glob::Pattern;
 use jiff::tz::TimeZone;
 
 use super::{Crew, Ref};
@@ -135,11 +135,12 @@ pub(super) fn work_in(workspace: &Workspace) -> Option<String> {
 /// A test of whether an ignored entry of a checkout may be deleted.
 fn build_output() -> Result<impl Fn(&Path, &Path) -> bool> {
     let patterns = Config::load()?.workspace.build_output;
-    let globs = patterns.iter().map(|pattern| Glob::new(pattern)).collect::<std::result::Result<Vec<_>, _>>();
     let globs =
-        globs.and_then(GlobSet::new).map_err(|cause| config::invalid(format!("build_output: {cause}")))?;
+        patterns.iter().map(|pattern| Pattern::new(pattern)).collect::<std::result::Result<Vec<_>, _>>();
+    let globs = globs.map_err(|cause| config::invalid(format!("build_output: {cause}")))?;
     Ok(move |checkout: &Path, entry: &Path| {
-        let named = globs.is_match(entry) || entry.file_name().is_some_and(|name| globs.is_match(name));
+        let name = entry.file_name().map_or(entry, Path::new);
+        let named = globs.iter().any(|glob| glob.matches_path(entry) || glob.matches_path(name));
         named || checkout.join(entry).join("CACHEDIR.TAG").is_file()
     })
 }

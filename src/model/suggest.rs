@@ -121,6 +121,7 @@ suggestions! {
     restore(saved, path) "Restore the checkout" => ["mv", saved, path] && ["git", "-C", path, "worktree", "repair"];
     unlanded(root, range) "See its unlanded commits" => ["git", "-C", root, "log", "--oneline", range];
     diff(folder, commit, file) "Show the changes" => ["git", "-C", folder, "--literal-pathspecs", "diff", commit, "--", file];
+    diff_new(folder, file) "Show the new file" => ["git", "-C", folder, "diff", "--no-index", "--", "/dev/null", file];
     show_commit(root, sha) "Show the commit" => ["git", "-C", root, "show", sha];
 }
 

@@ -25,7 +25,8 @@ pub fn for_reading(path: &Path) -> Result<Db> {
     if version(&db)? != SCHEMA_VERSION {
         return Err(Error::conflict("SchemaTooOldError", format!("{} is not set up yet", path.display())));
     }
-    db.conn.pragma_update(None, "query_only", true)?;
+    // Such a connection lasts, and a commit empties its cache anyway. The system's cache serves as well.
+    db.conn.execute_batch("PRAGMA query_only = true; PRAGMA cache_size = 32")?;
     Ok(db)
 }
 

@@ -10,6 +10,7 @@ use crate::model::Result;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Diff {
     Commit(String),
+    Untracked(String),
     /// From a commit to the files as they are now, untracked ones included.
     Since {
         commit: String,
@@ -49,6 +50,7 @@ impl Diff {
                 let show = ["show", "--stat", "--patch", "--format=medium", "--first-parent"];
                 git::read(folder, &[&show[..], &PLAIN, &[sha, "--"]].concat())?
             }
+            Self::Untracked(file) => as_new(folder, file)?,
             Self::Since { commit, file } => {
                 let only = ["--", file.as_deref().unwrap_or(".")];
                 let mut patch = git::read(
@@ -57,8 +59,7 @@ impl Diff {
                 )?;
                 let untracked = untracked(folder, only[1])?;
                 for file in untracked.iter().take(UNTRACKED_SHOWN) {
-                    let args = [&["diff", "--no-index"][..], &PLAIN, &["--", "/dev/null", file]].concat();
-                    patch = patch + "\n" + &git::read_regardless(folder, &args)?;
+                    patch = patch + "\n" + &as_new(folder, file)?;
                 }
                 if let Some(more @ 1..) = untracked.len().checked_sub(UNTRACKED_SHOWN) {
                     patch += &format!("\n[{more} more untracked files]");
@@ -102,6 +103,10 @@ impl Work {
         }));
         Ok(Self { commits: Repo::at(path).log(&format!("{fork}..HEAD"), 500)?, fork, files })
     }
+}
+
+fn as_new(folder: &Path, file: &str) -> Result<String> {
+    git::read_regardless(folder, &[&["diff", "--no-index"][..], &PLAIN, &["--", "/dev/null", file]].concat())
 }
 
 fn untracked(folder: &Path, within: &str) -> Result<Vec<String>> {

@@ -31,6 +31,7 @@ pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
         Key::Diff(folder, diff) => {
             let folder = folder.to_string_lossy();
             Some(vec![match diff {
+                Diff::Untracked(file) => suggest::diff_new(&folder, file),
                 Diff::Commit(sha) => suggest::show_commit(&folder, sha),
                 Diff::Since { commit, file } => {
                     suggest::diff(&folder, commit, file.as_deref().unwrap_or("."))

@@ -83,9 +83,11 @@ pub fn work<'a>(scene: Scene<'a>, workspace: &'a Workspace, work: &'a Work) -> T
         ],
         row: Box::new(move |index| Row { cells: cells(index), is_fresh: false }),
         key: Box::new(move |index| {
-            let diff = keyed
-                .get(index)
-                .map_or_else(|| since(fork, Some(&files[index - first_file].path)), |row| row.0.clone());
+            let diff = match index.checked_sub(first_file).map(|index| &files[index]) {
+                None => keyed[index].0.clone(),
+                Some(file) if file.lines.is_none() => Diff::Untracked(file.path.clone()),
+                Some(file) => since(fork, Some(&file.path)),
+            };
             Key::Diff(workspace.path.clone(), diff)
         }),
         words: Box::new(move |index| searched(index).iter().map(|cell| format!("{cell} ")).collect()),

@@ -29,7 +29,7 @@ pub fn head(scene: Scene, key: &Key, room: usize) -> (String, Vec<Line<'static>>
         Key::Need(id) => scene.need(id).map(|found| need(&mut page, scene, found)),
         Key::Event(seq) => Some(format!("Entry #{seq}")),
         Key::Diff(_, Diff::Commit(sha)) => Some(format!("Commit {}", &sha[..7])),
-        Key::Diff(_, Diff::Since { file: Some(file), .. }) => Some(file.clone()),
+        Key::Diff(_, Diff::Since { file: Some(file), .. } | Diff::Untracked(file)) => Some(file.clone()),
         Key::Diff(_, Diff::Since { commit, .. }) => {
             Some(if commit == "HEAD" { "Uncommitted changes" } else { "All changes" }.into())
         }
