@@ -1,5 +1,6 @@
 //! The top of the grammar. Each noun's own verbs are declared beside the code that runs them.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
@@ -95,6 +96,27 @@ impl Command {
             Self::Demo(_) | Self::Sql { .. } | Self::Reap | Self::Workstream(workstream::Verb::List)
         )
     }
+}
+
+/// Moves each `--workstream` from before the verb to after it. clap would let a later one hide it,
+/// and would not check it against the verb's own flags.
+pub fn scoped_last(words: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    // The program, a noun and a verb. A one-word verb's first operand may as well count as the third.
+    let (mut words, mut names) = (words.peekable(), 3);
+    let (mut start, mut scope) = (Vec::new(), Vec::new());
+    while let Some(word) = words.peek().filter(|_| names > 0) {
+        match &*word.to_string_lossy() {
+            "-w" | "--workstream" => scope.extend(words.by_ref().take(2)),
+            word if word.starts_with("-w") || word.starts_with("--workstream=") => scope.extend(words.next()),
+            "--json" => start.extend(words.next()),
+            word if word.starts_with('-') || word == "help" => break,
+            _ => {
+                names -= 1;
+                start.extend(words.next());
+            }
+        }
+    }
+    start.into_iter().chain(scope).chain(words)
 }
 
 #[cfg(test)]

@@ -29,7 +29,9 @@ use crate::model::{Error, Result};
 use crate::{crew, demo, tui};
 
 pub fn main() -> ExitCode {
-    let outcome = Cli::try_parse().map_err(failure::of_grammar).and_then(run);
+    let outcome = Cli::try_parse_from(grammar::scoped_last(std::env::args_os()))
+        .map_err(failure::of_grammar)
+        .and_then(run);
     outcome.map_or_else(failure::report, |()| ExitCode::SUCCESS)
 }
 
