@@ -174,12 +174,12 @@ fn failed(cause: io::Error) -> Error {
     }
 }
 
-/// JSON may hold the upper control codes raw, and some terminals obey them.
+/// JSON may hold DEL and the upper control codes raw, and some terminals obey them.
 struct Inert;
 
 impl serde_json::ser::Formatter for Inert {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, to: &mut W, fragment: &str) -> io::Result<()> {
-        if fragment.is_ascii() {
+        if fragment.bytes().all(|byte| byte < 0x7f) {
             return to.write_all(fragment.as_bytes());
         }
         fragment.chars().try_for_each(|c| {
