@@ -54,6 +54,13 @@ impl Crew {
             repo.create_branch(&branch, head)?;
             removed.branches.push(branch);
         }
+        // The agent may have switched to a branch of its own.
+        if let Some(branch) = holdings.as_ref().and_then(|holdings| holdings.branch.as_ref())
+            && *branch != workspace.branch
+            && repo.unlanded(branch, &workspace.base).is_ok_and(|commits| commits > 0)
+        {
+            removed.branches.push(branch.clone());
+        }
         let ignored = holdings.as_ref().map_or(&[][..], |holdings| &holdings.ignored);
         let (output, other): (Vec<_>, Vec<_>) =
             ignored.iter().partition(|entry| is_build_output(path, entry));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::git;
-use super::repo::{heads, number};
+use super::repo::{Repo, heads, number};
 use crate::model::{Error, Result};
 
 pub struct Checkout {
@@ -34,6 +34,8 @@ pub struct Holdings {
     pub unsure: Option<&'static str>,
     /// HEAD, when it is detached on commits that no branch or tag reaches.
     pub stray_head: Option<String>,
+    /// The branch that HEAD is on.
+    pub branch: Option<String>,
 }
 
 /// Left in the git folder by an operation that is under way, or by refs of this worktree alone.
@@ -111,6 +113,7 @@ impl Checkout {
             ignored: ignored.iter().map(|entry| entry[3..].trim_end_matches('/').into()).collect(),
             unsure,
             stray_head: Some(stray).filter(|sha| !sha.is_empty()),
+            branch: Repo::at(&self.path).current_branch()?,
         })
     }
 
