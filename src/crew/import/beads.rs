@@ -60,7 +60,7 @@ pub fn read(lines: &[(usize, &str)]) -> Result<Incoming> {
         for Dependency { depends_on_id, kind, created_at } in issue.dependencies.iter().flatten() {
             let known = names.get(depends_on_id.as_str());
             let other = known.unwrap_or(depends_on_id);
-            let (edges, blocker, blocked) = match kind.to_lowercase().as_str() {
+            let (edges, blocker, blocked) = match kind.trim().to_lowercase().as_str() {
                 "blocks" | "waits-for" | "conditional-blocks" => (&mut incoming.edges, other, own),
                 "parent-child" => (&mut to_parents, own, other),
                 _ => {
@@ -115,7 +115,7 @@ fn names<'a>(ids: impl Iterator<Item = &'a str>) -> HashMap<&'a str, String> {
 
 impl Issue {
     fn status(&self) -> String {
-        self.status.as_deref().unwrap_or_default().to_lowercase()
+        self.status.as_deref().unwrap_or_default().trim().to_lowercase()
     }
 
     fn task(&self, line: usize, name: &str, links: &[String]) -> NewTask {

@@ -65,10 +65,10 @@ const LIMIT: u64 = 512 << 20;
 
 impl Crew {
     pub fn import(&mut self, workstream: &str, source: impl Read, dry_run: bool) -> Result<Imported> {
-        let mut text = String::new();
-        source.take(LIMIT + 1).read_to_string(&mut text).map_err(|cause| invalid(cause.to_string()))?;
-        check_size(text.len() as u64)?;
-        let incoming = parse(&text)?;
+        let mut bytes = Vec::new();
+        source.take(LIMIT + 1).read_to_end(&mut bytes).map_err(|cause| invalid(cause.to_string()))?;
+        check_size(bytes.len() as u64)?;
+        let incoming = parse(decode(&bytes)?)?;
         let home = self.home_if_new(workstream)?;
         let mut action = self.act("import")?;
         action.expect_many_writes()?;
@@ -83,6 +83,13 @@ impl Crew {
 
 pub fn check_size(bytes: u64) -> Result<()> {
     if bytes > LIMIT { Err(invalid("the file is larger than the limit of 512 MiB")) } else { Ok(()) }
+}
+
+fn decode(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|cause| {
+        let line = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n').count();
+        at_line(line)(invalid("the text is not UTF-8; save the file in that encoding"))
+    })
 }
 
 fn parse(text: &str) -> Result<Incoming> {

@@ -15,7 +15,8 @@ struct Line {
     id: String,
     title: String,
     blocked_by: Option<Vec<String>>,
-    impact: Option<i64>,
+    /// Some programs write every number with a point.
+    impact: Option<f64>,
     effort_days: Option<f64>,
     note: Option<String>,
 }
@@ -30,7 +31,7 @@ pub fn read(lines: &[(usize, &str)]) -> Result<Incoming> {
         if let Some(earlier) = first_seen.insert(id.clone(), line) {
             return Err(at_line(line)(invalid(format!("the id {id} is already used on line {earlier}"))));
         }
-        let impact = impact.map(task::check_impact).transpose().map_err(at_line(line))?;
+        let impact = impact.map(whole_impact).transpose().map_err(at_line(line))?;
         let edge = |blocker| NewEdge { line, blocker, blocked: id.clone(), created_at: None };
         incoming.edges.extend(blocked_by.into_iter().flatten().map(edge));
         let note = note.filter(|note| !note.trim().is_empty());
@@ -43,4 +44,11 @@ pub fn read(lines: &[(usize, &str)]) -> Result<Incoming> {
         });
     }
     Ok(incoming)
+}
+
+fn whole_impact(impact: f64) -> Result<u8> {
+    if impact.fract() != 0.0 {
+        return Err(invalid(format!("impact must be a whole number, not {impact}")));
+    }
+    task::check_impact(impact as i64)
 }
