@@ -33,7 +33,7 @@ impl Crew {
             let listing =
                 facts.servers.get(&run.pane.server.socket).and_then(|seen| seen.listing.as_ref().ok());
             let remains = listing.is_some_and(|listing| listing.pane_of(database, run.token).is_some());
-            if remains && let Ok(output) = pane.read(Some(LAST_LINES), false) {
+            if remains && let Ok(output) = pane.last_words(LAST_LINES) {
                 // The tasks matter more than the output, so a failure to keep it stops nothing.
                 let _ = paths::write_private(&self.paths.last_output(run.token), &output);
             }

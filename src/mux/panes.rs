@@ -135,6 +135,13 @@ impl Opened {
         Ok(text::last_lines(&text, lines))
     }
 
+    /// What a dead pane's program last showed, without the notice that tmux adds far below it.
+    pub fn last_words(&self, lines: usize) -> Result<String> {
+        let text = self.read(Some(lines), false)?;
+        let (above, last) = text.rsplit_once('\n').unwrap_or(("", &text));
+        Ok(if last.starts_with("Pane is dead") { above.trim_end().into() } else { text })
+    }
+
     /// Pastes without submitting. A paste into a dead pane would bring the whole server down, and
     /// one into copy mode would lose its brackets.
     pub fn paste(&self, text: &str) -> Result<()> {
