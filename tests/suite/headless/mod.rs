@@ -1,1 +1,18 @@
 //! The verbs.
+
+mod agents;
+mod claims;
+mod conventions;
+mod databases;
+mod escapes;
+mod fixtures;
+mod history;
+mod import;
+mod layers;
+mod log;
+mod planning;
+mod races;
+mod sessions;
+mod sql;
+mod state;
+mod workspaces;

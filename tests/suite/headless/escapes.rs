@@ -1,0 +1,54 @@
+//! Text from agents stays text.
+
+use serde_json::json;
+
+use super::fixtures::{assert_has, run};
+use crate::support::Home;
+
+const NASTY: &str = "start\x1b[2J\x1b]0;title\x07\u{9b}31m\x08\x7f\rend";
+
+#[test]
+fn no_control_code_from_an_agent_reaches_the_terminal() {
+    let home = Home::with_repository();
+    home.commit(&home.project(), "file", "text", NASTY);
+    home.import(
+        "auth",
+        &json!({ "id": "a", "title": NASTY, "note": format!("REMOTE: host:/{NASTY}") }).to_string(),
+    );
+    home.spawn("auth/worker-1");
+    let mut outputs = Vec::new();
+    let mut mu = |line: &str, words: &[&str]| {
+        let outcome =
+            run(home.mu(line).args(words).env("MU_SESSION", "auth").env("MU_AGENT_NAME", "worker-1"));
+        outputs.push((line.to_owned(), outcome.stdout.clone() + &outcome.stderr));
+        outcome
+    };
+    mu("task add b --blocked-by a --title", &[NASTY]).succeeded();
+    mu("task note a --author", &[NASTY, NASTY]).succeeded();
+    mu("task claim --next --self --actor", &[NASTY, "--evidence", NASTY]).succeeded();
+    mu("log --kind", &[NASTY, NASTY]).succeeded();
+    mu("agent report error --text", &[NASTY]).succeeded();
+    mu("task claim a", &[]).failed(4);
+    mu("task show", &[NASTY]).failed(3);
+    mu("task", &[NASTY]).failed(2);
+    for form in ["", "--json"] {
+        for line in [
+            "task list",
+            "task show a",
+            "task notes a",
+            "task tree b",
+            "log",
+            "state",
+            "me",
+            "agent list",
+            "agent show worker-1",
+            "sql 'SELECT title FROM tasks'",
+        ] {
+            assert_has(&mu(&format!("{form} {line}"), &[]).succeeded(), &["start"]);
+        }
+    }
+    for (line, output) in outputs {
+        assert!(!output.contains(|c: char| c.is_control() && c != '\n'), "{line}: {output:?}");
+    }
+    assert_eq!(home.task("auth/a")["title"], NASTY);
+}
