@@ -29,8 +29,8 @@ fn main() {
         let floor = verbs::floor(&home);
         row("floor: sqlite3 reads one row", floor, Some(1.0), Target::None);
         if tasks > 10_000 {
- println!("(the targets are set for up to 10,000 tasks)");
-}
+            println!("(the targets are set for up to 10,000 tasks)");
+        }
         if wants("screen") {
             screen::first_frame(&home, tasks, floor);
             screen::commit_to_screen(&home, floor);

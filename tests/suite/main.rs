@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod dashboard;
+mod generated;
 mod headless;
 #[path = "../support/mod.rs"]
 mod support;

@@ -12,6 +12,7 @@ mod layers;
 mod log;
 mod planning;
 mod races;
+mod reference;
 mod sessions;
 mod sql;
 mod state;
