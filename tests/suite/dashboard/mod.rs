@@ -1,1 +1,21 @@
-//! The dashboard.
+//! The dashboard. Most tests drive its pure `App`; the rest run the real binary on a terminal.
+
+mod driver;
+mod fixture;
+mod pty;
+
+mod attention;
+mod clipboard;
+mod config;
+mod deaths;
+mod demo;
+mod handover;
+mod identity;
+mod keys;
+mod mouse;
+mod random;
+mod screens;
+mod terminal;
+mod text;
+mod tmux;
+mod yanks;

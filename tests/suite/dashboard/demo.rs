@@ -1,0 +1,71 @@
+//! `mu demo` on a terminal.
+
+use std::path::PathBuf;
+
+use mu::view::Card;
+use rustix::process::Signal;
+
+use super::pty::{Pty, nothing_is_left_running, programs, until};
+use crate::support::Home;
+
+fn contents(home: &Home) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(&home.root).sort_by_file_name().into_iter().flatten();
+    entries.map(walkdir::DirEntry::into_path).collect()
+}
+
+/// Runs the demo until an agent is at work, ends it, and looks for what it has left.
+fn check_ending(end: impl FnOnce(&mut Pty)) {
+    let home = Home::new();
+    let before = contents(&home);
+    let mut demo = Pty::showing_cards(&home.mu("demo"));
+    demo.sees(" busy");
+    assert_ne!(contents(&home), before);
+    end(&mut demo);
+    demo.exit_code();
+    nothing_is_left_running(&home);
+    assert_eq!(contents(&home), before);
+}
+
+#[test]
+fn the_demo_fills_all_ten_cards_under_its_label_whatever_it_inherits() {
+    let home = Home::new();
+    let (before, mut command) = (contents(&home), home.mu("demo"));
+    command.envs(["MU_DB_PATH", "MU_CONFIG"].map(|name| (name, home.root.join(name))));
+    command.envs([("MU_SESSION", "mine"), ("MU_AGENT_NAME", "me"), ("MU_NO_TUI", "1"), ("MU_SCRIPT_COMMAND", "false")]);
+    let mut demo = Pty::showing_cards(&command);
+    for card in Card::ALL {
+        demo.sees(&format!("{} {}", card.digit(), card.title()));
+    }
+    demo.sees(" DEMO ").sees(" busy").sees("6 In-progress · ").sees("5 Workspaces · ").sees("0 Commits · main");
+    demo.sees("9 Doctor · ").sees("8 Recent · ").sees("7 Blocked · ").sees("claimed");
+    assert!(!demo.screen().contains("mine") && !home.socket().exists() && !home.state().exists());
+    demo.types("q");
+    assert_eq!(demo.exit_code(), 0);
+    demo.is_restored();
+    assert_eq!(contents(&home), before);
+    nothing_is_left_running(&home);
+}
+
+#[test]
+fn the_demo_leaves_nothing_when_it_is_killed() {
+    check_ending(|demo| demo.signal(Signal::KILL));
+}
+
+#[test]
+fn the_demo_leaves_nothing_when_its_terminal_is_closed() {
+    check_ending(Pty::close);
+}
+
+#[test]
+fn the_demo_runs_without_tmux_or_git_and_says_which_is_missing() {
+    for (installed, notice) in
+        [(&["git"][..], "tmux is missing"), (&["tmux"], "git is missing"), (&[], "tmux and git are missing")]
+    {
+        let home = Home::new();
+        let mut demo = Pty::showing_cards(home.mu("demo").env("PATH", programs(&home, installed)));
+        demo.sees(notice).sees("6 In-progress · ").types("q");
+        assert_eq!(demo.exit_code(), 0);
+        nothing_is_left_running(&home);
+        until("the folder to go", || format!("{:?}", contents(&home)), |left| !left.contains("mu-demo"));
+    }
+}
