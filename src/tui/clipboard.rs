@@ -53,7 +53,14 @@ pub fn hold() -> Result<()> {
     clipboard.set_text(&text).map_err(failed)?;
     super::terminal::write(b"\n")?;
     #[cfg(target_os = "linux")]
-    arboard::SetExtLinux::wait(clipboard.set()).text(&text).map_err(failed)?;
+    {
+        // arboard goes on waiting when the display has gone, so that is looked for here.
+        let ((done, replaced), mut watcher) = (mpsc::channel(), arboard::Clipboard::new().map_err(failed)?);
+        std::thread::spawn(move || done.send(arboard::SetExtLinux::wait(clipboard.set()).text(&text)));
+        while matches!(replaced.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Timeout))
+            && watcher.get_text().is_ok()
+        {}
+    }
     Ok(())
 }
 

@@ -139,6 +139,8 @@ impl Runtime<'_> {
         let done = if self.options.popup { Flow::Break(()) } else { Flow::Continue(()) };
         match report {
             Report::Message(Message::Tick) if self.screen.is_gone() => return Ok(Flow::Break(())),
+            // Typed ahead of another program, and so not meant for the dashboard.
+            Report::Message(Message::Input(_)) if !self.screen.is_ours() => {}
             Report::Message(message) => {
                 for effect in self.app.update(message, sys::now()) {
                     if self.carry_out(effect)?.is_break() {

@@ -22,8 +22,9 @@ impl App {
 
     fn click(&mut self, at: Position) -> Option<Effect> {
         let now = self.world.now;
+        let is_near = |there: Position| there.y == at.y && there.x.abs_diff(at.x) <= 1;
         let is_double =
-            self.last_click.is_some_and(|(then, there)| there.y == at.y && now.0 - then.0 <= DOUBLE_CLICK_MS);
+            self.last_click.is_some_and(|(then, there)| is_near(there) && now.0 - then.0 <= DOUBLE_CLICK_MS);
         self.last_click = (!is_double).then_some((now, at));
         let action = if self.drawn.strip.contains(at) {
             is_double.then_some(Action::Needs).filter(|_| self.pages.is_empty())

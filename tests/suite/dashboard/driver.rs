@@ -193,8 +193,8 @@ impl Driver {
     /// The row under the cursor, or nothing.
     pub fn selected(&self) -> String {
         let is_selected = |&y: &u16| {
-            let style = self.buffer[(1, y)].style();
-            style.patch(self.look.style(Role::Selected)) == style
+            let (cell, style) = (&self.buffer[(1, y)], self.look.style(Role::Selected));
+            cell.modifier.contains(style.add_modifier) && style.fg.is_none_or(|fg| fg == cell.fg)
         };
         let row = (2..self.buffer.area.height - 1).find(is_selected);
         row.map(|y| self.rows().swap_remove(y.into())).unwrap_or_default()

@@ -256,8 +256,9 @@ impl Story {
             ("ops", "created_at"),
         ];
         for (real, pinned) in self.times {
-            let sql = "UPDATE ops SET hlc = (?1 << 16) + seq, group_id = ?1 WHERE created_at BETWEEN ?2 AND ?3";
-            db.execute(sql, params![pinned.0, NOW, real]).unwrap();
+            let sql = "UPDATE ops SET hlc = (?1 << 16) + seq, group_id = ?1,
+                payload = replace(payload, created_at, ?4) WHERE created_at BETWEEN ?2 AND ?3";
+            db.execute(sql, params![pinned.0, NOW, real, pinned]).unwrap();
             for (table, column) in columns {
                 let sql = format!("UPDATE {table} SET {column} = ? WHERE {column} BETWEEN ? AND ?");
                 db.execute(&sql, [pinned, NOW, real]).unwrap();

@@ -48,7 +48,7 @@ fn an_open_task_follows_its_changes_even_out_of_the_list_that_it_came_from() {
     let mut mu = dashboard();
     mu.after("# Enter").sees("Cache verified tokens");
     mu.change("task note token_cache 'Expire after a minute'").sees("Expire after a minute");
-    mu.change("task close token_cache").sees("Cache verified tokens").sees("CLOSED");
+    mu.change("task close token_cache").sees("Cache verified tokens").sees("✓ done");
     mu.change("task delete token_cache --yes").lacks("Friendly 401");
     assert_eq!(mu.press("y"), []);
     mu.after("Esc").is_on("error_pages");

@@ -32,9 +32,11 @@ fn check(action: Action, key: &str) {
         Action::Needs => _ = mu.after(key).is_in("Needs you").is_on("asks permission"),
         Action::Graph => _ = mu.after(key).is_in("Graph").is_on("design"),
         Action::AllTasks => assert_eq!(mu.after(key).is_in("All tasks").position(), (1, 22)),
-        Action::FocusDown => _ = mu.after(key).after(key).after("Enter").is_in("Tracks"),
+        Action::FocusDown => _ = mu.resize(132, 40).after(key).after(key).after("Enter").is_in("Tracks"),
         Action::FocusUp => _ = mu.after("Down Down").after(key).after("Enter").is_in("Agents"),
-        Action::FocusRight => _ = mu.resize(132, 40).after("Down").after(key).after("Enter").lacks("╭─ Agents"),
+        Action::FocusRight => {
+            mu.resize(132, 40).after("Down Down Down Down Down").after(key).after("Enter").is_in("Commits");
+        }
         Action::FocusLeft => {
             mu.resize(132, 40).after("Down Right").after(key).after("Enter").is_in("Agents");
         }
@@ -93,17 +95,15 @@ fn check(action: Action, key: &str) {
         Action::ShowParked => toggles(&mut mu, "passkeys", "token_cache"),
         Action::ShowDropped => toggles(&mut mu, "spike", "router"),
         Action::CycleBlocked => {
-            mu.after("t").after(key).sees("launch").lacks("csrf");
-            mu.after(key).lacks("launch").sees("csrf").after(key).sees("launch").sees("csrf");
+            assert_eq!(mu.after("t").after(key).is_on("launch").position().1, 8);
+            assert_eq!([mu.after(key).lacks("◌ blocked").position().1, mu.after(key).position().1], [14, 22]);
         }
         Action::CycleSort => {
-            mu.change("task update lint --impact 11").change("task add zebra --title Last").after("t").is_on("launch");
-            for first in ["zebra", "audit_log", "audit_log", "launch"] {
-                mu.after(key).after("Home").is_on(first);
+            mu.change("task add backup --title 'Back up'").after("t").is_on("launch");
+            for (order, first) in [("recency", "backup"), ("age", "audit_log"), ("id", "audit_log"), ("roi", "launch")] {
+                mu.after(key).sees(&format!("s {order}")).after("Home").is_on(first);
+                assert_eq!(mu.after("End").selected().contains("backup"), order == "age");
             }
-            assert!(!mu.after(key).after("End").selected().contains("zebra"));
-            mu.after(key).sees("s age").after("End").is_on("zebra");
-            mu.after(key).sees("s id").after("End Up").is_on("token_cache");
         }
         Action::Fold => {
             mu.after("g Down").after(key).after(key).is_on("design").sees("oauth_flow").after(key).lacks("oauth_flow");

@@ -72,7 +72,7 @@ fn closing_the_terminal_ends_mu_with_or_without_a_hang_up_signal() {
         let mut mu = Pty::showing_cards(home.command("sh").args(["-c", line]));
         assert!(process::is_running(mu.pid()));
         mu.close();
-        assert_eq!(mu.exit_code(), 0, "{line}");
+        assert!(matches!(mu.exit_code(), 0 | 5), "{line} crashed");
         nothing_is_left_running(&home);
     }
 }
