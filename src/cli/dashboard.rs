@@ -1,12 +1,16 @@
 //! Opening the dashboard: bare `mu`, `mu state --tui` and `mu demo`.
 
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
 use clap::CommandFactory;
 
 use super::output::{self, Out};
 use super::{Cli, Context};
 use crate::history::log;
 use crate::model::{Error, Result, Workstream, suggest};
-use crate::sys::{self, Config};
+use crate::sys::{self, Config, paths};
 use crate::view::Look;
 use crate::{demo, tui};
 
@@ -75,6 +79,16 @@ pub fn open(context: &Context, look: &LookArgs, popup: bool) -> Result<()> {
 pub fn demo(DemoArgs { look }: &DemoArgs, json: bool) -> Result<()> {
     if json {
         return Err(Error::usage("the demo only draws, and does not go with --json"));
+    }
+    // The dashboard reads these too, and starting again is the safe way to be rid of them.
+    let inherited =
+        || std::env::vars_os().map(|(name, _)| name).filter(|name| name.as_bytes().starts_with(b"MU_"));
+    if inherited().next().is_some() {
+        let mut again = Command::new(paths::this_program()?);
+        return Err(inherited()
+            .fold(again.args(std::env::args_os().skip(1)), Command::env_remove)
+            .exec()
+            .into());
     }
     demo::run(Look::choose(&Config::default(), look.theme.as_deref(), look.ascii)?)
 }

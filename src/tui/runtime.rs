@@ -122,7 +122,7 @@ fn listen() -> Result<(Sender<Report>, mpsc::Receiver<Report>)> {
             while arrivals.recv().await.is_some() && post.send(Report::Signal(which)).await.is_ok() {}
         });
     }
-    let (ticker, reader) = (post.clone(), post.clone());
+    let (ticker, reader, watcher) = (post.clone(), post.clone(), post.clone());
     tokio::spawn(async move {
         loop {
             let Time(now) = sys::now();
@@ -131,6 +131,7 @@ fn listen() -> Result<(Sender<Report>, mpsc::Receiver<Report>)> {
         }
     });
     terminal::read_input(move |event| reader.blocking_send(Report::Message(Message::Input(event))).is_ok());
+    terminal::watch_for_hang_up(move || drop(watcher.blocking_send(Report::Signal(Signal::HUP))));
     Ok((post, reports))
 }
 

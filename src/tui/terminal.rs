@@ -13,11 +13,16 @@ use crossterm::{cursor, execute, queue};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use rustix::event::{PollFd, PollFlags};
+use rustix::stdio::stdout;
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
 use crate::model::{Error, Result};
 
 pub struct Screen {
     mouse: bool,
+    /// As mu found it.
+    settings: Termios,
     /// What is on it. `None` when that is not known.
     shown: Option<Buffer>,
     spare: Buffer,
@@ -47,12 +52,15 @@ impl Screen {
             // A dashboard that has lost a thread would go on showing the past as the present.
             std::process::exit(101);
         }));
-        let mut screen = Self { mouse, shown: None, spare: Buffer::default() };
+        let settings = tcgetattr(stdout()).map_err(io::Error::from)?;
+        let mut screen = Self { mouse, settings, shown: None, spare: Buffer::default() };
         screen.resume().map(|()| screen)
     }
 
     pub fn resume(&mut self) -> Result<()> {
         self.forget();
+        // crossterm would otherwise go back, in the end, to whatever a program that crashed has left.
+        tcsetattr(stdout(), OptionalActions::Now, &self.settings).map_err(io::Error::from)?;
         terminal::enable_raw_mode()?;
         {
             let _turn = READING.0.lock();
@@ -81,7 +89,7 @@ impl Screen {
     }
 
     pub fn is_gone(&self) -> bool {
-        rustix::termios::tcgetattr(rustix::stdio::stdout()).is_err()
+        tcgetattr(stdout()).is_err()
     }
 
     /// The next frame is drawn whole.
@@ -137,6 +145,18 @@ pub fn read_input(post: impl Fn(Event) -> bool + Send + 'static) {
         event::poll(READ_PATIENCE).ok()?.then(event::read).transpose().ok()
     };
     std::thread::spawn(move || while read().is_some_and(|event| event.is_none_or(&post)) {});
+}
+
+/// Calls `tell` as soon as the terminal goes, where the system says so. Only the leader of a session
+/// is sure to get a signal, and until mu ends crossterm's reader spins.
+pub fn watch_for_hang_up(tell: impl FnOnce() + Send + 'static) {
+    std::thread::spawn(move || {
+        let mut terminal = [PollFd::from_borrowed_fd(stdout(), PollFlags::empty())];
+        let polled = rustix::io::retry_on_intr(|| rustix::event::poll(&mut terminal, None));
+        if polled.is_ok() && terminal[0].revents().contains(PollFlags::HUP) {
+            tell();
+        }
+    });
 }
 
 fn restore() {

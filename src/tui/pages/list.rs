@@ -49,6 +49,10 @@ impl List {
         }
         self.shown = filter.rank(&sifted, &table.words);
         self.sifted = sifted;
+        // A track goes by its first goal, which another task can become.
+        if let Some(Key::Track(id)) = self.selected {
+            self.selected = plan.track_of(id).map(&table.key);
+        }
         let same = self.shown.iter().position(|&row| Some((table.key)(row)) == self.selected);
         let cursor = same.unwrap_or(self.cursor).min(self.shown.len().saturating_sub(1));
         if self.top > 0 {

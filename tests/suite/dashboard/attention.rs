@@ -7,7 +7,9 @@ use super::pty::{Pty, configure, crew, report};
 use crate::support::eventually;
 
 fn announced(effects: Vec<Effect>) -> Vec<String> {
-    let needs = effects.into_iter().flat_map(|effect| if let Effect::Announce(needs) = effect { needs } else { vec![] });
+    let needs = effects
+        .into_iter()
+        .flat_map(|effect| if let Effect::Announce(needs) = effect { needs } else { vec![] });
     needs.map(|need| format!("{} {}", need.run.name, need.headline)).collect()
 }
 

@@ -26,7 +26,8 @@ impl Xvfb {
     }
 
     fn clipboard(&self, home: &Home) -> String {
-        finish(home.command("xclip").args(["-o", "-selection", "clipboard", "-display", &self.display]), "").stdout
+        finish(home.command("xclip").args(["-o", "-selection", "clipboard", "-display", &self.display]), "")
+            .stdout
     }
 }
 

@@ -31,12 +31,21 @@ fn the_demo_fills_all_ten_cards_under_its_label_whatever_it_inherits() {
     let home = Home::new();
     let (before, mut command) = (contents(&home), home.mu("demo"));
     command.envs(["MU_DB_PATH", "MU_CONFIG"].map(|name| (name, home.root.join(name))));
-    command.envs([("MU_SESSION", "theirs"), ("MU_AGENT_NAME", "me"), ("MU_NO_TUI", "1"), ("MU_SCRIPT_COMMAND", "false")]);
+    command.envs([
+        ("MU_SESSION", "theirs"),
+        ("MU_AGENT_NAME", "me"),
+        ("MU_NO_TUI", "1"),
+        ("MU_SCRIPT_COMMAND", "false"),
+    ]);
     let mut demo = Pty::showing_cards(&command);
     for card in Card::ALL {
         demo.sees(&format!("{} {}", card.digit(), card.title()));
     }
-    demo.sees(" DEMO ").sees(" busy").sees("6 In-progress · ").sees("5 Workspaces · ").sees("0 Commits · main");
+    demo.sees(" DEMO ")
+        .sees(" busy")
+        .sees("6 In-progress · ")
+        .sees("5 Workspaces · ")
+        .sees("0 Commits · main");
     demo.sees("9 Doctor · ").sees("8 Recent · ").sees("7 Blocked · ").sees("claimed");
     assert!(!demo.screen().contains("theirs"));
     assert!(!home.socket().exists());

@@ -185,7 +185,8 @@ impl Driver {
     /// The column and row at which the words first show.
     #[track_caller]
     pub fn place_of(&self, words: &str) -> (u16, u16) {
-        let within = |(y, row): (usize, &String)| Some((text::width(&row[..row.find(words)?]) as u16, y as u16));
+        let within =
+            |(y, row): (usize, &String)| Some((text::width(&row[..row.find(words)?]) as u16, y as u16));
         let found = self.rows().iter().enumerate().find_map(within);
         found.unwrap_or_else(|| panic!("no {words:?} in\n{}", self.screen()))
     }
@@ -202,16 +203,23 @@ impl Driver {
 
     #[track_caller]
     pub fn is_on(&mut self, words: &str) -> &mut Self {
-        assert!(self.selected().contains(words), "on {:?}, not {words:?}\n{}", self.selected(), self.screen());
+        assert!(
+            self.selected().contains(words),
+            "on {:?}, not {words:?}\n{}",
+            self.selected(),
+            self.screen()
+        );
         self
     }
 
     /// The numbers in a page's bottom border: where it is, and of how many.
     #[track_caller]
     pub fn position(&self) -> (usize, usize) {
-        let numbers = |word: &str| word.split_once('/').and_then(|(at, of)| at.parse().ok().zip(of.parse().ok()));
+        let numbers =
+            |word: &str| word.split_once('/').and_then(|(at, of)| at.parse().ok().zip(of.parse().ok()));
         let rows = self.rows();
-        let found = rows.iter().filter(|row| row.starts_with('╰')).flat_map(|row| row.split(' ')).find_map(numbers);
+        let found =
+            rows.iter().filter(|row| row.starts_with('╰')).flat_map(|row| row.split(' ')).find_map(numbers);
         found.unwrap_or_else(|| panic!("no position in\n{}", self.screen()))
     }
 

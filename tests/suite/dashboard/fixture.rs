@@ -112,7 +112,11 @@ const STORY: [(i64, &str, &str); 16] = [
     (13, "worker-3", "task claim rate_limit"),
     (7, "reaper", "task release token_cache"),
     (6, "ada", "log 'Freeze on Friday'"),
-    (4, "worker-1", r"task note schema 'DECISION: keep **UUID** keys.\n\n- `sessions.id` is one\n- no counters'"),
+    (
+        4,
+        "worker-1",
+        r"task note schema 'DECISION: keep **UUID** keys.\n\n- `sessions.id` is one\n- no counters'",
+    ),
 ];
 
 const PATCH: &str = "\
@@ -155,7 +159,8 @@ static DATABASE: LazyLock<Vec<u8>> = LazyLock::new(|| {
     }
     // worker-5 has been reaped. The server of worker-6 has gone, which nobody has noticed yet.
     let deaths = format!(
-        "DELETE FROM agents WHERE name = 'worker-5';
+        "UPDATE runs SET seen_at = state_since;
+         DELETE FROM agents WHERE name = 'worker-5';
          UPDATE runs SET ended_at = '{}', end_cause = 'died', exit = 'signal 9' WHERE name = 'worker-5';
          INSERT INTO run_losses SELECT token, uid FROM runs, tasks WHERE name = 'worker-5' AND local_id = 'token_cache';
          UPDATE runs SET server_pid = {} WHERE name = 'worker-6'",
@@ -264,8 +269,10 @@ impl Story {
                 db.execute(&sql, [pinned, NOW, real]).unwrap();
             }
         }
-        db.execute_batch("UPDATE runs SET socket = '/nowhere/tmux'; UPDATE workstream_places SET socket = NULL")
-            .unwrap();
+        db.execute_batch(
+            "UPDATE runs SET socket = '/nowhere/tmux'; UPDATE workstream_places SET socket = NULL",
+        )
+        .unwrap();
         drop(db);
         std::fs::read(self.home.db()).unwrap()
     }
@@ -360,7 +367,9 @@ fn invented(topic: &Topic) -> Option<Content> {
                 turn(9, AgentState::Busy, "Bash npm run build"),
                 turn(2, AgentState::NeedsPermission, "Bash rm -rf dist"),
             ],
-            screen: Ok("$ npm run build\n\x1b[31merror\x1b[0m dist is not empty\n\nRun rm -rf dist? (y/n)".into()),
+            screen: Ok(
+                "$ npm run build\n\x1b[31merror\x1b[0m dist is not empty\n\nRun rm -rf dist? (y/n)".into()
+            ),
         },
         Topic::Work(workspace) => {
             let commits = vec![
@@ -375,7 +384,9 @@ fn invented(topic: &Topic) -> Option<Content> {
         }
         Topic::Diff(_, diff) => {
             let head = match diff {
-                mu::vcs::Diff::Commit(sha) => format!("commit {sha}\nAuthor: Ada <ada@example.invalid>\n\n    A subject\n\n"),
+                mu::vcs::Diff::Commit(sha) => {
+                    format!("commit {sha}\nAuthor: Ada <ada@example.invalid>\n\n    A subject\n\n")
+                }
                 mu::vcs::Diff::Since { .. } => String::new(),
             };
             let columns: String = (1..40).map(|number| format!("+  column_{number} TEXT,\n")).collect();

@@ -41,6 +41,15 @@ fn keys_typed_ahead_of_another_program_do_not_work_the_dashboard_behind_it() {
 }
 
 #[test]
+fn a_program_that_dies_in_raw_mode_does_not_spoil_the_terminal_for_good() {
+    let home = planned();
+    let mut mu = at_commits(&home, &[("lazygit", "stty raw -echo; exit 1")]);
+    mu.types("l").sees("failed: lazygit ended").types("qq");
+    assert_eq!(mu.exit_code(), 0);
+    mu.is_restored();
+}
+
+#[test]
 fn tuicr_gets_the_commit_and_its_interruption_does_not_end_the_dashboard() {
     let home = planned();
     let mu = at_commits(&home, &[("tuicr", "echo reviewing $@; read -r line")]);

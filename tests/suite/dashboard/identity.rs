@@ -30,7 +30,8 @@ fn the_selection_stays_on_its_agent_and_its_log_entry() {
 fn the_selection_stays_on_its_track_when_the_track_gets_a_new_goal() {
     let mut mu = dashboard();
     mu.after("@ j").is_on("docs_site");
-    mu.change("task add a_lint --title A --blocked-by lint").change("task add b_lint --title B --blocked-by lint");
+    mu.change("task add a_lint --title A --blocked-by lint")
+        .change("task add b_lint --title B --blocked-by lint");
     mu.change("task add c_lint --title C --blocked-by lint,ci_cache").is_on("docs_site");
     mu.home.ok("task add announce --title Announce --blocked-by docs_site -w auth");
     mu.change("task block launch --by lint").is_on("announce");
@@ -65,7 +66,11 @@ fn a_scrolled_detail_stays_where_it_is_across_a_refresh() {
 fn the_chooser_copies_what_it_showed_though_the_list_has_changed() {
     let mut mu = dashboard();
     mu.press("# Y");
-    assert!(mu.change("task add hotfix --title Hotfix --effort-days 0.1").copied("Enter").contains(" token_cache "));
+    assert!(
+        mu.change("task add hotfix --title Hotfix --effort-days 0.1")
+            .copied("Enter")
+            .contains(" token_cache ")
+    );
 }
 
 #[test]

@@ -18,7 +18,14 @@ fn check(action: Action, key: &str) {
     let short_list = |mu: &mut Driver| drop(mu.resize(100, 11).press("t"));
     let toggles = |mu: &mut Driver, hidden: &str, kept: &str| {
         for page in ["t", "Esc g"] {
-            mu.resize(100, 50).after(page).sees(hidden).after(key).lacks(hidden).sees(kept).after(key).sees(hidden);
+            mu.resize(100, 50)
+                .after(page)
+                .sees(hidden)
+                .after(key)
+                .lacks(hidden)
+                .sees(kept)
+                .after(key)
+                .sees(hidden);
         }
     };
     match action {
@@ -46,7 +53,9 @@ fn check(action: Action, key: &str) {
             assert_ne!(mu.after("Down").buffer, unfocused);
             assert_eq!(mu.after(key).buffer, unfocused);
         }
-        Action::NextTab => _ = mu.after(key).sees("invoices").after(key).sees("tax").after(key).sees("schema"),
+        Action::NextTab => {
+            _ = mu.after(key).sees("invoices").after(key).sees("tax").after(key).sees("schema")
+        }
         Action::PreviousTab => _ = mu.after(key).sees("Charge tax").after(key).sees("invoices"),
         Action::ClearFooter => {
             mu.send(Message::Say(Role::Good, "copied:".into(), "mu me".into()));
@@ -65,12 +74,16 @@ fn check(action: Action, key: &str) {
             short_list(&mut mu);
             assert_eq!(row(mu.after("End").after(key)), if action == Action::HalfUp { 19 } else { 16 });
         }
-        Action::Drill => _ = mu.after("@").after(key).find("schema").after(key).sees("DECISION: keep UUID keys"),
+        Action::Drill => {
+            _ = mu.after("@").after(key).find("schema").after(key).sees("DECISION: keep UUID keys")
+        }
         Action::Back => {
             assert_eq!(mu.after("@ Enter Enter").press(&[key; 2].join(" ")), []);
             mu.is_in("Tracks ·").after(key).is_at_the_cards();
         }
-        Action::Yank => assert_eq!(mu.after("#").copied(key), "mu task claim token_cache --for reviewer-1 -w auth"),
+        Action::Yank => {
+            assert_eq!(mu.after("#").copied(key), "mu task claim token_cache --for reviewer-1 -w auth")
+        }
         Action::ChooseYank => {
             mu.after("#").after(key).sees("agent spawn").find("park");
             assert_eq!(mu.copied("Enter"), "mu task park token_cache -w auth");
@@ -85,10 +98,14 @@ fn check(action: Action, key: &str) {
             assert_eq!(mu.after("/ a p i").is_on("docs_api").position(), (1, 1));
         }
         Action::Cancel => assert_eq!(mu.after("t / d o c s").after(key).position().1, 22),
-        Action::Erase => _ = mu.after("t / c s r f z z").sees("Nothing matches").after(key).after(key).is_on("csrf"),
+        Action::Erase => {
+            _ = mu.after("t / c s r f z z").sees("Nothing matches").after(key).after(key).is_on("csrf")
+        }
         Action::EraseAll => _ = mu.after("t / z z z").after(key).after("l i n t").is_on("lint"),
         Action::NextMatch => assert_eq!(mu.after("t / d o c s _").after(key).position(), (2, 3)),
-        Action::PreviousMatch => assert_eq!(mu.after("t / d o c s _ Down Down").after(key).position(), (2, 3)),
+        Action::PreviousMatch => {
+            assert_eq!(mu.after("t / d o c s _ Down Down").after(key).position(), (2, 3))
+        }
         Action::ShowOpen => toggles(&mut mu, "token_cache", "schema"),
         Action::ShowInProgress => toggles(&mut mu, "schema", "token_cache"),
         Action::ShowClosed => toggles(&mut mu, "router", "schema"),
@@ -100,19 +117,30 @@ fn check(action: Action, key: &str) {
         }
         Action::CycleSort => {
             mu.change("task add backup --title 'Back up'").after("t").is_on("launch");
-            for (order, first) in [("recency", "backup"), ("age", "audit_log"), ("id", "audit_log"), ("roi", "launch")] {
+            for (order, first) in
+                [("recency", "backup"), ("age", "audit_log"), ("id", "audit_log"), ("roi", "launch")]
+            {
                 mu.after(key).sees(&format!("s {order}")).after("Home").is_on(first);
                 assert_eq!(mu.after("End").selected().contains("backup"), order == "age");
             }
         }
         Action::Fold => {
-            mu.after("g Down").after(key).after(key).is_on("design").sees("oauth_flow").after(key).lacks("oauth_flow");
+            mu.after("g Down")
+                .is_on("spike")
+                .after(key)
+                .is_on("design")
+                .sees("oauth_flow")
+                .after(key)
+                .lacks("oauth_flow");
         }
         Action::Unfold => _ = mu.after("g Left").lacks("oauth_flow").after(key).sees("oauth_flow"),
         Action::Attach => {
             for page in ["!", "Enter", "Esc Esc n", "Esc ^ Down"] {
                 let effects = mu.after(page).press(key);
-                assert!(matches!(&effects[..], [Effect::Attach(run)] if run.name == "worker-2"), "{page} {effects:?}");
+                assert!(
+                    matches!(&effects[..], [Effect::Attach(run)] if run.name == "worker-2"),
+                    "{page} {effects:?}"
+                );
             }
         }
         Action::YankClose => assert_eq!(mu.after("!").copied(key), "mu agent close worker-2 -w auth"),
@@ -120,21 +148,37 @@ fn check(action: Action, key: &str) {
             mu.after("n").after(key).is_on("snoozed").after("Esc").lacks("asks permission");
             mu.after("n").after(key).after("Esc").sees("asks permission");
         }
-        Action::Lazygit => assert_eq!(mu.after(")").press(key), [Effect::Launch(vec!["lazygit".into()], ROOT.into())]),
+        Action::Lazygit => {
+            assert_eq!(mu.after(")").press(key), [Effect::Launch(vec!["lazygit".into()], ROOT.into())])
+        }
         Action::Tuicr => {
             let review = Effect::Launch(["tuicr", "-r", NEWEST_COMMIT].map(Into::into).into(), ROOT.into());
             assert_eq!(mu.after(") Enter").press(key), [review]);
             let effects = mu.after("Esc Esc % Enter").find("Give users").after("Enter").press(key);
-            assert!(matches!(&effects[..], [Effect::Launch(_, folder)] if folder.ends_with("worker-1")), "{effects:?}");
+            assert!(
+                matches!(&effects[..], [Effect::Launch(_, folder)] if folder.ends_with("worker-1")),
+                "{effects:?}"
+            );
         }
         Action::NextFile => _ = mu.after("% Enter Enter").after(key).lacks("sign_out").sees("7_sessions.sql"),
-        Action::PreviousFile => _ = mu.after("% Enter Enter End").after(key).after(key).sees("pub struct User"),
-        Action::NextHunk => _ = mu.after("% Enter Enter").after(key).after(key).lacks("pub struct").sees("sign_out"),
+        Action::PreviousFile => {
+            _ = mu.after("% Enter Enter End").after(key).after(key).sees("pub struct User")
+        }
+        Action::NextHunk => {
+            _ = mu.after("% Enter Enter").after(key).after(key).lacks("pub struct").sees("sign_out")
+        }
         Action::PreviousHunk => {
-            mu.after("% Enter Enter End").after(key).lacks("sign_out").after(key).sees("sign_out").lacks("pub struct");
+            mu.after("% Enter Enter End")
+                .after(key)
+                .lacks("sign_out")
+                .after(key)
+                .sees("sign_out")
+                .lacks("pub struct");
         }
         Action::Faster => assert_eq!([tick(mu.after(key).sees("25 ms")), tick(mu.after(key))], [25, 25]),
-        Action::Slower => assert_eq!([tick(mu.after(key)), tick(mu.after(&[key; 9].join(" ")))], [100, 10_000]),
+        Action::Slower => {
+            assert_eq!([tick(mu.after(key)), tick(mu.after(&[key; 9].join(" ")))], [100, 10_000])
+        }
         Action::DefaultTick => {
             let wish = mu.after("- - Space").after(key).app.wish();
             assert_eq!((wish.tick, wish.paused), (Duration::from_millis(50), false));
@@ -210,7 +254,7 @@ fn the_movement_keys_scroll_a_detail_and_move_in_the_forest() {
     let ends = ["j", "Ctrl+D", "PgDn", "k", "Ctrl+U", "PgUp"].map(|key| mu.after(key).position().0 - top);
     assert_eq!(ends, [1, 6, 17, 16, 11, 0]);
     assert_eq!([mu.after("G").position().0, mu.after("g").position().0], [lines, top]);
-    mu.after("Esc Esc Esc g G").is_on("lint").after("g").is_on("design").after("j k").is_on("design");
+    mu.after("Esc Esc Esc g G").is_on("tls_pin").after("g").is_on("design").after("j k").is_on("design");
 }
 
 #[test]
@@ -279,7 +323,8 @@ fn the_page_of_keys_is_current() {
     let mut current = format!("{}{MARK}\n", page.split_once(MARK).unwrap().0);
     current += "| Where | Keys | Action | Does |\n| --- | --- | --- | --- |\n";
     for binding in bindings {
-        let keys: Vec<_> = binding.key_names().iter().map(|key| format!("`{}`", key.replace('|', "\\|"))).collect();
+        let keys: Vec<_> =
+            binding.key_names().iter().map(|key| format!("`{}`", key.replace('|', "\\|"))).collect();
         let place = <&str>::from(binding.place);
         current += &format!("| {place} | {} | `{}` | {} |\n", keys.join(" "), binding.name(), binding.help);
     }

@@ -93,7 +93,9 @@ pub fn until<T: std::fmt::Display>(what: impl Debug, look: impl Fn() -> T, test:
     }
     let last = std::cell::RefCell::new(String::new());
     let _witness = Witness(&|| last.take());
-    eventually(&format!("{what:?}"), || Some(look()).inspect(|seen| _ = last.replace(seen.to_string())).filter(&test))
+    eventually(&format!("{what:?}"), || {
+        Some(look()).inspect(|seen| _ = last.replace(seen.to_string())).filter(&test)
+    })
 }
 
 impl Pty {
@@ -104,11 +106,18 @@ impl Pty {
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
         builder.env_clear();
-        command.get_envs().filter_map(|(name, value)| Some((name, value?))).for_each(|(name, value)| builder.env(name, value));
+        command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .for_each(|(name, value)| builder.env(name, value));
         builder.cwd(command.get_current_dir().unwrap());
         let child = pair.slave.spawn_command(builder).unwrap();
-        let seen = Arc::new(Mutex::new(Seen { parser: vt100::Parser::new(40.try_into().unwrap(), 132.try_into().unwrap(), 0), bytes: Vec::new() }));
-        let (mut output, closing) = (pair.master.try_clone_reader().unwrap(), Arc::new(AtomicBool::new(false)));
+        let seen = Arc::new(Mutex::new(Seen {
+            parser: vt100::Parser::new(40.try_into().unwrap(), 132.try_into().unwrap(), 0),
+            bytes: Vec::new(),
+        }));
+        let (mut output, closing) =
+            (pair.master.try_clone_reader().unwrap(), Arc::new(AtomicBool::new(false)));
         let (shared, stop) = (seen.clone(), closing.clone());
         let reader = std::thread::spawn(move || {
             let mut chunk = [0; 16384];
@@ -181,7 +190,11 @@ impl Pty {
             ("mouse", screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None),
             ("wrap", output.rfind("\x1b[?7l") > output.rfind("\x1b[?7h")),
         ];
-        changes.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect::<Vec<_>>().join(" ")
+        changes
+            .into_iter()
+            .filter_map(|(name, differs)| differs.then_some(name))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[track_caller]

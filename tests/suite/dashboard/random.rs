@@ -38,7 +38,14 @@ fn change_data(mu: &mut Fixture, rng: &mut Rng) {
         18 => r#"sql "DELETE FROM tasks WHERE id % 3 > 0""#.into(),
         19 => return sql("DELETE FROM agents WHERE id = (SELECT min(id) FROM agents)"),
         20 => return sql("DELETE FROM vcs_workspaces WHERE id = (SELECT min(id) FROM vcs_workspaces)"),
-        21 => return mu.sources.facts.commits.values_mut().for_each(|log| _ = log.value.as_mut().map(Vec::pop)),
+        21 => {
+            return mu
+                .sources
+                .facts
+                .commits
+                .values_mut()
+                .for_each(|log| _ = log.value.as_mut().map(Vec::pop));
+        }
         _ => return sql(&format!("UPDATE runs SET state = 'error' WHERE token = {}", rng.u8(..10))),
     };
     let outcome = mu.home.run(&line);
@@ -57,10 +64,17 @@ fn play(seed: u64) {
         let events = match rng.u8(..100) {
             0..40 => vec![key(rng.choice(&keys).unwrap())],
             40..48 => vec![key(rng.choice(["Enter", "Down", "End", "н", "Tab"]).unwrap())],
-            48..54 => ["Esc"; 4].into_iter().chain(rng.choice(PAGES).unwrap().1.split(' ')).map(key).collect(),
+            48..54 => {
+                ["Esc"; 4].into_iter().chain(rng.choice(PAGES).unwrap().1.split(' ')).map(key).collect()
+            }
             54..60 => vec![click; rng.usize(1..3)],
-            60..64 => vec![mouse(rng.choice([MouseEventKind::ScrollDown, MouseEventKind::ScrollUp]).unwrap(), at)],
-            64..67 => vec![key("/"), Event::Paste(rng.choice(["e", "日本", "e\u{301} \\", "\x1b\n", "'!^$"]).unwrap().into())],
+            60..64 => {
+                vec![mouse(rng.choice([MouseEventKind::ScrollDown, MouseEventKind::ScrollUp]).unwrap(), at)]
+            }
+            64..67 => vec![
+                key("/"),
+                Event::Paste(rng.choice(["e", "日本", "e\u{301} \\", "\x1b\n", "'!^$"]).unwrap().into()),
+            ],
             67..75 => {
                 let (width, height) = size(&mut rng);
                 mu.buffer = Buffer::empty(Rect::new(0, 0, width, height));
@@ -72,9 +86,15 @@ fn play(seed: u64) {
                 Vec::new()
             }
             _ => {
-                late.extend(rng.bool().then(|| Message::Snapshot(mu.sources.snapshot(&wish.tab, now).into())));
+                late.extend(
+                    rng.bool().then(|| Message::Snapshot(mu.sources.snapshot(&wish.tab, now).into())),
+                );
                 for topic in wish.topics {
-                    let content = if rng.u8(..8) == 0 { Content::Failure("no".into()) } else { mu.sources.read(&topic) };
+                    let content = if rng.u8(..8) == 0 {
+                        Content::Failure("no".into())
+                    } else {
+                        mu.sources.read(&topic)
+                    };
                     late.push(Message::Detail(topic, content));
                 }
                 Vec::new()
@@ -97,7 +117,8 @@ fn play(seed: u64) {
 #[test]
 fn random_keys_clicks_sizes_and_changes_never_panic() {
     let seeds = std::env::var("MU_TEST_SEEDS").map_or(6, |count| count.parse().unwrap());
-    let failed: Vec<_> = (0..seeds).filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()).collect();
+    let failed: Vec<_> =
+        (0..seeds).filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()).collect();
     assert_eq!(failed, [0; 0], "these seeds failed");
 }
 

@@ -16,7 +16,11 @@ fn check(name: &str, screen: &str) {
 fn the_cards_fill_small_and_large_terminals() {
     for (width, height) in [(80, 24), (132, 40), (240, 60)] {
         let mut mu = dashboard();
-        mu.resize(width, height).sees("1 Agents").sees("3 Ready").sees("6 In-progress").sees("asks permission");
+        mu.resize(width, height)
+            .sees("1 Agents")
+            .sees("3 Ready")
+            .sees("6 In-progress")
+            .sees("asks permission");
         assert!(mu.rows().iter().all(|row| !row.is_empty()), "{}", mu.screen());
         assert!(width == 80 || Card::ALL.iter().all(|card| mu.shows(card.title())), "{}", mu.screen());
         check(&format!("dashboard-{width}x{height}"), &mu.screen());
@@ -58,10 +62,17 @@ fn the_default_theme_styles_the_cards() {
     let styled = |span: &ratatui::text::Span| {
         let style = span.style;
         let colours = [("", style.fg), ("on ", style.bg)].into_iter().filter_map(|(lead, colour)| {
-            colour.filter(|&colour| colour != ratatui::style::Color::Reset).map(|colour| format!("{lead}{colour}"))
+            colour
+                .filter(|&colour| colour != ratatui::style::Color::Reset)
+                .map(|colour| format!("{lead}{colour}"))
         });
-        let words: Vec<_> = colours.chain(style.add_modifier.iter_names().map(|(name, _)| name.into())).collect();
-        if words.is_empty() { span.to_string() } else { format!("«{}|{span}»", words.join(" ").to_lowercase()) }
+        let words: Vec<_> =
+            colours.chain(style.add_modifier.iter_names().map(|(name, _)| name.into())).collect();
+        if words.is_empty() {
+            span.to_string()
+        } else {
+            format!("«{}|{span}»", words.join(" ").to_lowercase())
+        }
     };
     let rows = ansi::rows(&mu.resize(80, 24).after("Down").buffer);
     let rows: Vec<String> = rows.iter().map(|row| row.iter().map(styled).collect()).collect();

@@ -11,7 +11,8 @@ use crate::support::eventually;
 fn quitting_restores_the_terminal_and_what_was_on_it() {
     let home = planned();
     for (line, keys) in [("mu", "q"), ("mu state --tui", "t/\x03"), ("mu state --popup", "x")] {
-        let mut mu = Pty::showing_cards(home.command("sh").args(["-c", &format!("echo earlier; exec {line}")]));
+        let mut mu =
+            Pty::showing_cards(home.command("sh").args(["-c", &format!("echo earlier; exec {line}")]));
         mu.types(keys);
         assert_eq!(mu.exit_code(), 0);
         assert_eq!(mu.is_restored().screen().trim(), "earlier");
@@ -68,13 +69,33 @@ fn a_panic_restores_the_terminal_and_shows_its_message() {
 fn closing_the_terminal_ends_mu_with_or_without_a_hang_up_signal() {
     let home = planned();
     // The signal goes to the session's leader alone, so under a shell that ignores it mu gets none.
-    for line in ["exec mu", "trap '' HUP; exec mu", "trap '' HUP; mu; exit $?", "trap '' HUP; mu state --popup; exit $?"] {
+    for line in [
+        "exec mu",
+        "trap '' HUP; exec mu",
+        "trap '' HUP; mu; exit $?",
+        "trap '' HUP; mu state --popup; exit $?",
+    ] {
         let mut mu = Pty::showing_cards(home.command("sh").args(["-c", line]));
         assert!(process::is_running(mu.pid()));
         mu.close();
         assert!(matches!(mu.exit_code(), 0 | 5), "{line} crashed");
         nothing_is_left_running(&home);
     }
+}
+
+#[test]
+fn a_key_that_arrives_with_a_resize_is_not_lost() {
+    let home = planned();
+    let mu = Pty::dashboard(&home);
+    for round in 0..40 {
+        mu.resize(131 + round % 2, 40);
+        if round % 2 == 0 {
+            mu.types("t").sees("All tasks")
+        } else {
+            mu.types("q").sees("3 Ready")
+        };
+    }
+    mu.types(&format!("{}t", "c".repeat(3000))).sees("All tasks");
 }
 
 #[test]

@@ -22,7 +22,11 @@ fn project() -> Home {
     home.import("auth", &task.to_string());
     std::fs::write(home.root.join("shown"), hard("InPane")).unwrap();
     home.ok("agent spawn worker-1 --cli sh --workspace --command 'cat ~/shown -' -w auth");
-    std::fs::write(home.ok("workspace path worker-1 -w auth").trim().to_owned() + "/InName\t\x1b[5;41m♻\u{fe0f}", hard("InFile")).unwrap();
+    std::fs::write(
+        home.ok("workspace path worker-1 -w auth").trim().to_owned() + "/InName\t\x1b[5;41m♻\u{fe0f}",
+        hard("InFile"),
+    )
+    .unwrap();
     home.ok("task claim schema --for worker-1 -w auth");
     report(&home, "needs_permission", &hard("InReport"));
     finish(&mut home.mu("log - -w auth"), &hard("InLog")).succeeded();
@@ -31,7 +35,9 @@ fn project() -> Home {
 
 #[track_caller]
 fn has_no_control(output: &str) {
-    for control in ["\t", "\x1b]2;", "\x07", "\x1b[5;41m", "\u{9b}", "\x08", "\u{202e}", "\u{fe0f}", "\u{200d}"] {
+    for control in
+        ["\t", "\x1b]2;", "\x07", "\x1b[5;41m", "\u{9b}", "\x08", "\u{202e}", "\u{fe0f}", "\u{200d}"]
+    {
         assert!(!output.contains(control), "{control:?} reached the terminal");
     }
 }
@@ -39,7 +45,8 @@ fn has_no_control(output: &str) {
 /// Whether each row of a frame ends at the last column, by tmux's measure as by ours.
 fn is_square(home: &Home, screen: &str) -> bool {
     let rows: Vec<_> = screen.lines().filter(|row| row.starts_with(['╭', '│', '╰'])).collect();
-    let measure = rows.iter().flat_map(|row| ["set", "-g", "@row", row, ";", "display", "-p", "#{w:@row}", ";"]);
+    let measure =
+        rows.iter().flat_map(|row| ["set", "-g", "@row", row, ";", "display", "-p", "#{w:@row}", ";"]);
     rows.len() > 30
         && rows.iter().all(|row| row.ends_with(['╮', '│', '╯']) && row.width() == COLUMNS)
         && home.tmux(&measure.collect::<Vec<_>>()).lines().all(|width| width.parse() == Ok(COLUMNS))

@@ -18,7 +18,14 @@ impl<'a> Client<'a> {
     pub fn attach(home: &'a Home, socket: &'a str, line: &str) -> Self {
         let mut command = tmux(home, socket);
         // A server that mu has started has none of mu's variables.
-        command.args(["new-session", "-s", "desk", "-e", &format!("MU_STATE_DIR={}", home.state().display()), line]);
+        command.args([
+            "new-session",
+            "-s",
+            "desk",
+            "-e",
+            &format!("MU_STATE_DIR={}", home.state().display()),
+            line,
+        ]);
         let client = Self { home, socket, terminal: Pty::start(&command) };
         client.sees("[desk]");
         // Keys that arrive together would otherwise pass for a paste, and skip the bindings.
@@ -92,7 +99,9 @@ fn the_live_popup_jumps_and_closes() {
 fn the_status_line_shows_in_tmux_and_follows_the_crew() {
     let home = crew();
     let client = Client::attach(&home, "outer", "cat");
-    for (option, value) in [("status-right-length", "80"), ("status-interval", "1"), ("status-right", "#(mu state --line)")] {
+    for (option, value) in
+        [("status-right-length", "80"), ("status-interval", "1"), ("status-right", "#(mu state --line)")]
+    {
         client.tmux(&["set", "-g", option, value]);
     }
     client.sees("1 ready · 0/2 done");

@@ -28,7 +28,8 @@ struct Site {
 impl Site {
     fn new(shell: &'static str) -> Self {
         let home = Home::with_repository();
-        let (paths, project) = (Paths::in_folder(home.root.join(format!("state {ODD}"))), home.root.join(ODD));
+        let (paths, project) =
+            (Paths::in_folder(home.root.join(format!("state {ODD}"))), home.root.join(ODD));
         home.git(&home.root, &["clone", "--quiet", "project", ODD]);
         let site = Self { home, shell, paths, project };
         site.mu("workstream init auth", "");
@@ -44,13 +45,19 @@ impl Site {
             "agent spawn gone --cli sh --workspace",
             "agent close gone --keep-workspace",
             "task claim active --for asker",
+            "agent spawn victim --cli sh",
+            "task claim ready --for victim",
+            "agent send victim 'echo last words; exit 9'",
             "task park parked",
             "task close done",
         ] {
             site.mu(&format!("{line} -w auth"), "");
         }
+        let is_reaped = |_: &String| !site.agents().contains(&"victim".into());
+        until("the victim to be reaped", || site.mu("agent list -w auth", ""), is_reaped);
         for (agent, state) in [("idle", "needs_input"), ("asker", "needs_permission")] {
-            finish(site.command(&format!("agent report {state}")).env("MU_AGENT_NAME", agent), "").succeeded();
+            finish(site.command(&format!("agent report {state}")).env("MU_AGENT_NAME", agent), "")
+                .succeeded();
         }
         site.home.commit(&site.checkout("asker"), "work.txt", "committed work\n", ODD);
         std::fs::write(site.checkout("asker").join("README.md"), "uncommitted work\n").unwrap();
@@ -185,13 +192,24 @@ fn check(site: &Site, line: &str) -> &'static str {
         ["mu", "task", "park", task, ..] => moves("park", task, "parked", &["unpark"]),
         ["mu", "task", "unpark", task, ..] => moves("unpark", task, "todo", &["park"]),
         ["mu", "task", "open", task, ..] => moves("open", task, "todo", &["close"]),
-        ["mu", "task", "close", task, ..] => moves("close", task, "done asker", &["open", "claim --for asker"]),
+        ["mu", "task", "close", task, ..] => {
+            moves("close", task, "done asker", &["open", "claim --for asker"])
+        }
         ["mu", "task", "release", task, ..] => moves("release", task, "todo", &["claim --for asker"]),
-        ["mu", "log", "--since", before, ..] => prints("log", &(before.parse::<u32>().unwrap() + 1).to_string()),
+        ["mu", "log", "--since", before, ..] => {
+            prints("log", &(before.parse::<u32>().unwrap() + 1).to_string())
+        }
         ["mu", "doctor", ..] => prints("doctor", "tmux"),
         ["mu", "agent", "show", agent, ..] => prints("agent show", agent),
+        ["mu", "agent", "read", "victim", ..] => prints("read the dead", "last words"),
         ["mu", "agent", "read", agent, ..] => {
-            site.home.tmux(&["send-keys", "-t", &format!("mu-auth:{agent}"), &format!("# I am {agent}"), "Enter"]);
+            site.home.tmux(&[
+                "send-keys",
+                "-t",
+                &format!("mu-auth:{agent}"),
+                &format!("# I am {agent}"),
+                "Enter",
+            ]);
             shows(agent, &format!("I am {agent}"));
             prints("read", &format!("I am {agent}"))
         }
@@ -205,7 +223,9 @@ fn check(site: &Site, line: &str) -> &'static str {
             let checkout = (agent == "asker").then(|| site.checkout(agent));
             let outcome = finish(&mut site.plain(line), "");
             if checkout.is_some() && flags[0] != "--discard-workspace" {
-                assert!(outcome.failed(4).contains("--keep-workspace") && site.agents().contains(&agent.into()));
+                assert!(
+                    outcome.failed(4).contains("--keep-workspace") && site.agents().contains(&agent.into())
+                );
                 return "close refused";
             }
             outcome.succeeded();
@@ -223,10 +243,20 @@ fn check(site: &Site, line: &str) -> &'static str {
             assert!(["asker", "gone"].iter().any(|name| site.checkout(name).to_str() == Some(folder)));
             "cd"
         }
+        [.., file] if file.ends_with(ODD) => {
+            // Outside the index, git says with its exit code that there is a difference.
+            let outcome = finish(&mut site.plain(line), "");
+            assert!(
+                outcome.stdout.contains("untracked work") && matches!(outcome.code, Some(0 | 1)),
+                "{line}"
+            );
+            "diff"
+        }
         ["git", "-C", _, "show", sha] => prints("commit", &format!("commit {sha}")),
-        ["git", "-C", _, "log", _, range] => prints("unlanded", if range.contains("asker") { "it's" } else { "" }),
+        ["git", "-C", _, "log", _, range] => {
+            prints("unlanded", if range.contains("asker") { "it's" } else { "" })
+        }
         ["git", .., "--", "work.txt"] => prints("diff", "+committed work"),
-        ["git", .., ODD] => prints("diff", "+untracked work"),
         ["git", .., "--", "." | "README.md"] => prints("diff", "+uncommitted work"),
         ["env", .., "attach", "-t", pane] => {
             let _client = Pty::start(&site.plain(line));
@@ -238,6 +268,19 @@ fn check(site: &Site, line: &str) -> &'static str {
     }
 }
 
+/// Doctor has more to offer once something is wrong.
+fn check_remedies(site: &Site) {
+    site.mu("agent spawn lost --cli sh --workspace -w auth", "");
+    site.mu("agent close lost --keep-workspace -w auth", "");
+    std::fs::remove_dir_all(site.checkout("lost")).unwrap();
+    let mut mu = site.dashboard();
+    site.run(&mu.after("(").find("ws-rows").copied("y"));
+    assert!(!site.mu("workspace list -w auth", "").contains("lost"));
+    site.run(&mu.after("Esc").find("trash").copied("y"));
+    let restored = site.db().trash().unwrap().remove(0).was.path;
+    assert!(site.home.git(&restored, &["diff"]).contains("+uncommitted work"));
+}
+
 fn check_all(shell: &'static str) {
     let (site, mut found) = (Site::new(shell), BTreeSet::new());
     let mut mu = site.dashboard();
@@ -247,20 +290,18 @@ fn check_all(shell: &'static str) {
     }
     // What cannot be taken back comes last.
     let mut lines: Vec<_> = found.into_iter().collect();
-    lines.sort_by_key(|line| ["--discard-workspace", "agent close", "workspace free"].map(|last| line.contains(last)));
-    let failed = std::cell::RefCell::new(Vec::new());
-    let kinds: BTreeSet<_> = lines
-        .iter()
-        .filter_map(|line| {
-            let checked = std::panic::catch_unwind(|| check(&site, line));
-            checked.inspect_err(|_| failed.borrow_mut().push(steps(line))).ok()
-        })
-        .collect();
-    assert!(failed.borrow().is_empty(), "{failed:?}");
+    lines.sort_by_key(|line| {
+        ["--discard-workspace", "agent close", "workspace free"].map(|last| line.contains(last))
+    });
+    let checked = |line: &String| std::panic::catch_unwind(|| check(&site, line)).unwrap_or("FAILED");
+    let kinds: BTreeSet<_> = lines.iter().map(checked).collect();
     let expected = "agent close, agent show, attach, cd, claim, close, close refused, commit, diff, doctor, free, \
-        hand over, log, notes, open, park, read, release, show, spawn, tree, unlanded, unpark";
+        hand over, log, notes, open, park, read, read the dead, release, show, spawn, tree, unlanded, unpark";
     assert_eq!(Vec::from_iter(kinds).join(", "), expected);
-    assert!(walkdir::WalkDir::new(&site.home.root).into_iter().flatten().all(|entry| entry.file_name() != "ran"));
+    check_remedies(&site);
+    assert!(
+        walkdir::WalkDir::new(&site.home.root).into_iter().flatten().all(|entry| entry.file_name() != "ran")
+    );
 }
 
 #[test]
