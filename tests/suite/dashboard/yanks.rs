@@ -259,9 +259,11 @@ fn check(site: &Site, line: &str) -> &'static str {
         ["git", .., "--", "work.txt"] => prints("diff", "+committed work"),
         ["git", .., "--", "." | "README.md"] => prints("diff", "+uncommitted work"),
         ["env", .., "attach", "-t", pane] => {
-            let _client = Pty::start(&site.plain(line));
+            let mut client = Pty::start(&site.plain(line));
             let shown = || site.home.tmux(&["list-clients", "-F", "#{pane_id}"]);
             until(line, shown, |shown| shown.lines().any(|shown| shown == pane));
+            site.home.tmux(&["detach-client", "-s", "mu-auth"]);
+            assert_eq!(client.exit_code(), 0);
             "attach"
         }
         _ => panic!("nothing checks {line}"),
@@ -295,10 +297,10 @@ fn check_all(shell: &'static str) {
     });
     let checked = |line: &String| std::panic::catch_unwind(|| check(&site, line)).unwrap_or("FAILED");
     let kinds: BTreeSet<_> = lines.iter().map(checked).collect();
+    check_remedies(&site);
     let expected = "agent close, agent show, attach, cd, claim, close, close refused, commit, diff, doctor, free, \
         hand over, log, notes, open, park, read, read the dead, release, show, spawn, tree, unlanded, unpark";
     assert_eq!(Vec::from_iter(kinds).join(", "), expected);
-    check_remedies(&site);
     assert!(
         walkdir::WalkDir::new(&site.home.root).into_iter().flatten().all(|entry| entry.file_name() != "ran")
     );
