@@ -81,7 +81,9 @@ impl Screen {
     /// Returns once the reader has stopped, so that it steals no key from whoever is next.
     pub fn lend(&mut self) {
         restore();
-        drop(READING.0.lock());
+        let _turn = READING.0.lock();
+        // Keys that were read ahead would otherwise be played on return.
+        while event::poll(READ_PATIENCE / 5).unwrap_or(false) && event::read().is_ok() {}
     }
 
     pub fn is_ours(&self) -> bool {

@@ -79,7 +79,7 @@ pub struct Snapshot {
 pub enum Message {
     Input(Event),
     Snapshot(Box<Snapshot>),
-    Detail(Topic, Content),
+    Detail(Box<Topic>, Arc<Content>),
     /// The board could not be read, so what is on screen is stale.
     Failure(String),
     /// For the footer: a few words in a role, then the rest.
@@ -165,10 +165,10 @@ impl App {
             Message::Input(event) => self.input(event),
             Message::Snapshot(snapshot) => self.take(*snapshot),
             Message::Detail(topic, content) => {
-                let changes_a_list = matches!(topic, Topic::Work(_));
+                let changes_a_list = matches!(*topic, Topic::Work(_));
                 let contents = &mut self.world.contents;
-                contents.retain(|(known, _)| *known != topic);
-                contents.push((topic, Arc::new(content)));
+                contents.retain(|(known, _)| *known != *topic);
+                contents.push((*topic, content));
                 let wanted = self.wish().topics;
                 let surplus = self.world.contents.iter().position(|(known, _)| !wanted.contains(known));
                 surplus

@@ -35,7 +35,7 @@ pub(super) fn run(paths: &Paths, mut wish: Wish, orders: &Receiver<Order>, post:
             }
             let (content, last) = (topic.read(db, paths), last.map(|last| readings.swap_remove(last)));
             if last.is_none_or(|last| last.content != content)
-                && !post(Message::Detail(topic.clone(), content.clone()))
+                && !post(Message::Detail(topic.clone().into(), content.clone().into()))
             {
                 return;
             }

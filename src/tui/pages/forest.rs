@@ -89,8 +89,10 @@ impl Forest {
     }
 
     pub fn click(&mut self, at: Position) -> bool {
-        let path = self.path_at(at);
-        path.map(|path| self.state.select(path)).is_some()
+        // The widget answers from its last frame, whose rows may have gone since.
+        let is_there =
+            |path: &Vec<Id>| self.state.flatten(&self.items).iter().any(|row| row.identifier == *path);
+        self.path_at(at).filter(is_there).map(|path| self.state.select(path)).is_some()
     }
 
     pub fn captions(&self, env: Env) -> (Vec<Span<'static>>, Option<Span<'static>>) {

@@ -108,7 +108,7 @@ impl Driver {
         } else if let Some(topic) = wish.topics.iter().find(|topic| !self.read.contains(topic)) {
             self.read.retain(|topic| wish.topics.contains(topic));
             self.read.push(topic.clone());
-            effects.extend(self.send(Message::Detail(topic.clone(), self.sources.read(topic))));
+            effects.extend(self.send(Message::Detail(topic.clone().into(), self.sources.read(topic).into())));
         }
         effects
     }

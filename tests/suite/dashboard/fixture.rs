@@ -12,7 +12,7 @@ use mu::model::suggest::{self, Shell};
 use mu::model::{AgentState, Time, Uid};
 use mu::sys::{self, Paths};
 use mu::tui::{Effect, Options};
-use mu::vcs::{ChangedFile, Changes, Commit, Work};
+use mu::vcs::{ChangedFile, Changes, Commit, Diff, Work};
 use rusqlite::{Connection, params};
 
 use super::driver::{self, Driver, Sources};
@@ -82,7 +82,9 @@ const PLAN: [(&str, &str, u8, f64, &[&str]); 22] = [
 ];
 
 /// Name, CLI, state, text, and the minutes since it last spoke.
-const AGENTS: [(&str, &str, Option<&str>, Option<&str>, i64); 10] = [
+type Hire = (&'static str, &'static str, Option<&'static str>, Option<&'static str>, i64);
+
+const AGENTS: [Hire; 10] = [
     ("worker-1", "pi", Some("busy"), Some("Edit src/db/user.rs"), 1),
     ("worker-2", "claude", Some("needs_permission"), Some("Bash rm -rf dist"), 2),
     ("worker-3", "codex", Some("needs_input"), Some("Five tries a minute, or ten?"), 3),
@@ -384,10 +386,10 @@ fn invented(topic: &Topic) -> Option<Content> {
         }
         Topic::Diff(_, diff) => {
             let head = match diff {
-                mu::vcs::Diff::Commit(sha) => {
+                Diff::Commit(sha) => {
                     format!("commit {sha}\nAuthor: Ada <ada@example.invalid>\n\n    A subject\n\n")
                 }
-                mu::vcs::Diff::Since { .. } => String::new(),
+                _ => String::new(),
             };
             let columns: String = (1..40).map(|number| format!("+  column_{number} TEXT,\n")).collect();
             Content::Diff(format!("{head}{PATCH}{columns}"))

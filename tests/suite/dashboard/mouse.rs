@@ -57,6 +57,15 @@ fn a_double_click_below_the_last_row_opens_nothing() {
 }
 
 #[test]
+fn a_click_where_the_forest_had_rows_selects_nothing() {
+    let mut mu = dashboard();
+    let at = mu.after("g").place_of("schema");
+    mu.find("zzz").click(at);
+    assert_eq!(mu.press("Down y"), []);
+    mu.sees("No task to show");
+}
+
+#[test]
 fn the_wheel_moves_the_list_or_scrolls_the_detail_under_the_pointer() {
     let mut mu = dashboard();
     mu.resize(160, 20).press(")");

@@ -95,7 +95,7 @@ fn play(seed: u64) {
                     } else {
                         mu.sources.read(&topic)
                     };
-                    late.push(Message::Detail(topic, content));
+                    late.push(Message::Detail(topic.into(), content.into()));
                 }
                 Vec::new()
             }
@@ -116,7 +116,7 @@ fn play(seed: u64) {
 /// `MU_TEST_SEEDS` asks for more.
 #[test]
 fn random_keys_clicks_sizes_and_changes_never_panic() {
-    let seeds = std::env::var("MU_TEST_SEEDS").map_or(6, |count| count.parse().unwrap());
+    let seeds = std::env::var("MU_TEST_SEEDS").map_or(10, |count| count.parse().unwrap());
     let failed: Vec<_> =
         (0..seeds).filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()).collect();
     assert_eq!(failed, [0; 0], "these seeds failed");

@@ -295,12 +295,11 @@ fn check_all(shell: &'static str) {
     lines.sort_by_key(|line| {
         ["--discard-workspace", "agent close", "workspace free"].map(|last| line.contains(last))
     });
-    let checked = |line: &String| std::panic::catch_unwind(|| check(&site, line)).unwrap_or("FAILED");
-    let kinds: BTreeSet<_> = lines.iter().map(checked).collect();
-    check_remedies(&site);
+    let kinds: BTreeSet<_> = lines.iter().map(|line| check(&site, line)).collect();
     let expected = "agent close, agent show, attach, cd, claim, close, close refused, commit, diff, doctor, free, \
         hand over, log, notes, open, park, read, read the dead, release, show, spawn, tree, unlanded, unpark";
     assert_eq!(Vec::from_iter(kinds).join(", "), expected);
+    check_remedies(&site);
     assert!(
         walkdir::WalkDir::new(&site.home.root).into_iter().flatten().all(|entry| entry.file_name() != "ran")
     );
