@@ -80,6 +80,9 @@ impl Screen {
 
     /// Returns once the reader has stopped, so that it steals no key from whoever is next.
     pub fn lend(&mut self) {
+        if !self.is_ours() {
+            return;
+        }
         restore();
         let _turn = READING.0.lock();
         // Keys that were read ahead would otherwise be played on return.
