@@ -5,8 +5,17 @@ use std::path::PathBuf;
 use mu::view::Card;
 use rustix::process::Signal;
 
-use super::pty::{Pty, nothing_is_left_running, programs, until};
-use crate::support::Home;
+use super::pty::{Pty, nothing_is_left_running, processes, programs, until};
+use crate::support::{DEADLINE, Home};
+
+/// Lets the demo clean up even after a failure: with its socket removed, it could not end its server.
+struct Stage(Home);
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        mu::sys::process::wait_while(DEADLINE, || !processes(&self.0).is_empty());
+    }
+}
 
 fn contents(home: &Home) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(&home.root).sort_by_file_name().into_iter().flatten();
@@ -15,21 +24,21 @@ fn contents(home: &Home) -> Vec<PathBuf> {
 
 /// Runs the demo until an agent is at work, ends it, and looks for what it has left.
 fn check_ending(end: impl FnOnce(&mut Pty)) {
-    let home = Home::new();
-    let before = contents(&home);
+    let Stage(home) = &Stage(Home::new());
+    let before = contents(home);
     let mut demo = Pty::showing_cards(&home.mu("demo"));
     demo.sees(" busy");
-    assert_ne!(contents(&home), before);
+    assert_ne!(contents(home), before);
     end(&mut demo);
     demo.exit_code();
-    nothing_is_left_running(&home);
-    assert_eq!(contents(&home), before);
+    nothing_is_left_running(home);
+    assert_eq!(contents(home), before);
 }
 
 #[test]
 fn the_demo_fills_all_ten_cards_under_its_label_whatever_it_inherits() {
-    let home = Home::new();
-    let (before, mut command) = (contents(&home), home.mu("demo"));
+    let Stage(home) = &Stage(Home::new());
+    let (before, mut command) = (contents(home), home.mu("demo"));
     command.envs(["MU_DB_PATH", "MU_CONFIG"].map(|name| (name, home.root.join(name))));
     command.envs([
         ("MU_SESSION", "theirs"),
@@ -53,8 +62,8 @@ fn the_demo_fills_all_ten_cards_under_its_label_whatever_it_inherits() {
     demo.types("q");
     assert_eq!(demo.exit_code(), 0);
     demo.is_restored();
-    assert_eq!(contents(&home), before);
-    nothing_is_left_running(&home);
+    assert_eq!(contents(home), before);
+    nothing_is_left_running(home);
 }
 
 #[test]
@@ -72,11 +81,11 @@ fn the_demo_runs_without_tmux_or_git_and_says_which_is_missing() {
     for (installed, notice) in
         [(&["git"][..], "tmux is missing"), (&["tmux"], "git is missing"), (&[], "tmux and git are missing")]
     {
-        let home = Home::new();
-        let mut demo = Pty::showing_cards(home.mu("demo").env("PATH", programs(&home, installed)));
+        let Stage(home) = &Stage(Home::new());
+        let mut demo = Pty::showing_cards(home.mu("demo").env("PATH", programs(home, installed)));
         demo.sees(notice).sees("6 In-progress · ").types("q");
         assert_eq!(demo.exit_code(), 0);
-        nothing_is_left_running(&home);
-        until("the folder to go", || format!("{:?}", contents(&home)), |left| !left.contains("mu-demo"));
+        nothing_is_left_running(home);
+        until("the folder to go", || format!("{:?}", contents(home)), |left| !left.contains("mu-demo"));
     }
 }
