@@ -46,12 +46,13 @@ impl Filter {
         if self.query.trim().is_empty() {
             return rows.to_vec();
         }
-        let mut scratch = Vec::new();
+        let (texts, mut scratch): (Vec<_>, _) =
+            (rows.iter().map(|&row| (words(row), row)).collect(), Vec::new());
         let mut scored = |kind| {
             let pattern = self.pattern(kind);
             let mut found: Vec<_> = MATCHER.with_borrow_mut(|matcher| {
-                let mut score = |row| pattern.score(Utf32Str::new(&words(row), &mut scratch), matcher);
-                rows.iter().filter_map(|&row| Some((score(row)?, row))).collect()
+                let mut score = |text| pattern.score(Utf32Str::new(text, &mut scratch), matcher);
+                texts.iter().filter_map(|(text, row)| Some((score(text)?, *row))).collect()
             });
             found.sort_by_key(|(score, _)| Reverse(*score));
             found

@@ -328,9 +328,5 @@ fn the_page_of_keys_is_current() {
         let place = <&str>::from(binding.place);
         current += &format!("| {place} | {} | `{}` | {} |\n", keys.join(" "), binding.name(), binding.help);
     }
-    if std::env::var("INSTA_UPDATE").is_ok_and(|when| when == "always") {
-        std::fs::write(path, &current).unwrap();
-    }
-    let is_current = std::fs::read_to_string(path).unwrap() == current;
-    assert!(is_current, "docs/keys.md is stale; run INSTA_UPDATE=always cargo test");
+    crate::generated::check("docs/keys.md", &current);
 }

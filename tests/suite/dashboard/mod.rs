@@ -13,6 +13,7 @@ mod handover;
 mod identity;
 mod keys;
 mod mouse;
+mod picture;
 mod random;
 mod screens;
 mod terminal;

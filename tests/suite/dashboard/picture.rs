@@ -1,0 +1,88 @@
+//! The README's picture: a real frame in the dark theme, written as SVG.
+
+use mu::view::theme::Theme;
+use mu::view::{ansi, text};
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Modifier};
+
+use super::fixture::dashboard_with;
+use crate::generated;
+
+const CELL: (usize, usize) = (8, 18);
+const MARGIN: usize = 10;
+
+#[test]
+fn the_picture_in_the_readme_is_current() {
+    let mut mu = dashboard_with(|options| options.look.theme = Theme::load("dark", None).unwrap());
+    generated::check("docs/dashboard.svg", &svg(&mu.resize(132, 40).buffer));
+}
+
+fn svg(buffer: &Buffer) -> String {
+    let (width, height) = (
+        usize::from(buffer.area.width) * CELL.0 + 2 * MARGIN,
+        usize::from(buffer.area.height) * CELL.1 + 2 * MARGIN,
+    );
+    let ground = buffer[(0, 0)].bg;
+    let mut svg = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" font-size=\"13.3\" \
+         font-family=\"'DejaVu Sans Mono',Menlo,Consolas,monospace\">\n\
+         <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{ground}\"/>\n"
+    );
+    for (row, line) in ansi::rows(buffer).iter().enumerate() {
+        let (mut x, y) = (MARGIN, MARGIN + row * CELL.1);
+        for span in &line.spans {
+            let (ink, fill) = (span.style.fg.unwrap_or(Color::White), span.style.bg.unwrap_or(ground));
+            if fill != ground {
+                svg += &format!(
+                    "<rect x=\"{x}\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"2\" fill=\"{fill}\"/>",
+                    y + 1,
+                    span.width() * CELL.0,
+                    CELL.1 - 2
+                );
+            }
+            // Each letter is placed, and borders are drawn as lines, so that no font can shift anything.
+            let (mut places, mut letters, mut path) = (Vec::new(), String::new(), String::new());
+            for letter in span.content.chars() {
+                match stroke(letter) {
+                    Some(stroke) => path += &format!("M{x} {y}{stroke}"),
+                    None if letter == ' ' => {}
+                    None => {
+                        places.push(x.to_string());
+                        letters += &letter.to_string().replace('&', "&amp;").replace('<', "&lt;");
+                    }
+                }
+                x += text::width(&letter.to_string()) * CELL.0;
+            }
+            if !letters.is_empty() {
+                let weight = if span.style.add_modifier.contains(Modifier::BOLD) {
+                    " font-weight=\"bold\""
+                } else {
+                    ""
+                };
+                svg += &format!(
+                    "<text x=\"{}\" y=\"{}\" fill=\"{ink}\"{weight}>{letters}</text>",
+                    places.join(" "),
+                    y + 14
+                );
+            }
+            if !path.is_empty() {
+                svg += &format!("<path d=\"{path}\" fill=\"none\" stroke=\"{ink}\"/>");
+            }
+        }
+        svg.push('\n');
+    }
+    svg + "</svg>\n"
+}
+
+/// A path from the top left of the cell.
+fn stroke(letter: char) -> Option<&'static str> {
+    Some(match letter {
+        '─' => "m0 9.5h8",
+        '│' => "m4.5 0v18",
+        '╭' => "m4.5 18v-5q0-3.5 3.5-3.5",
+        '╮' => "m4.5 18v-4q0-4.5-4.5-4.5",
+        '╰' => "m4.5 0v6q0 3.5 3.5 3.5",
+        '╯' => "m4.5 0v5q0 4.5-4.5 4.5",
+        _ => return None,
+    })
+}
