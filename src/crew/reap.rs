@@ -24,6 +24,11 @@ impl Crew {
         self.reap_seen(&Facts::of_panes(self.db(), &[])?)
     }
 
+    /// Brings the record up to date with the panes.
+    pub fn tend(&mut self) -> Result<Vec<Reaped>> {
+        self.reap()
+    }
+
     /// Reaps by what tmux has just said.
     pub fn reap_seen(&mut self, facts: &Facts) -> Result<Vec<Reaped>> {
         let (database, mut reaped) = (self.db().mark()?, Vec::new());

@@ -42,6 +42,7 @@ impl Crew {
         let mut action = self.act("agent.send")?;
         // The words themselves can hold a secret, and the log is for keeps.
         let words = format!("prompted {}", text::count(prompt.chars().count(), "character"));
+        action.record_prompted(agent.run.token, agent.run.turns)?;
         action.mention(Entity::Agent, &Subject::named(&ws, &to.name), words)?;
         action.commit().map(|()| agent)
     }

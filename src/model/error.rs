@@ -25,6 +25,10 @@ pub enum Kind {
     Conflict = 4,
     /// Something mu stands on failed: tmux, git or the disk.
     Substrate = 5,
+    /// The agent that a wait was about has died.
+    Died = 6,
+    /// It is alive, and has stopped.
+    Stalled = 7,
 }
 
 impl Error {

@@ -226,6 +226,11 @@ impl Tx<'_> {
         .map(drop)
     }
 
+    /// A prompt has arrived, so a wait has a turn to see the end of.
+    pub fn record_prompted(&self, run: Uid, turn: u32) -> Result<()> {
+        self.run("UPDATE runs SET prompted_turn = ? WHERE token = ?", params![turn, run]).map(drop)
+    }
+
     pub fn record_sign_of_life(&self, run: Uid, now: Time) -> Result<()> {
         self.run("UPDATE runs SET seen_at = ? WHERE token = ?", params![now, run]).map(drop)
     }

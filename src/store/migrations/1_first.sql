@@ -141,8 +141,19 @@ CREATE TABLE runs (
   pane_id TEXT NOT NULL,
   pane_pid INTEGER NOT NULL,
   pane_tty TEXT NOT NULL,
+  -- Whether mu wired its adapter in at launch, which it cannot do for a pane that it adopts.
+  wired INTEGER NOT NULL DEFAULT 0,
   conversation TEXT,
+  -- The file in which the CLI records what its hooks do not tell.
+  journal TEXT,
+  model TEXT,
   turns INTEGER NOT NULL DEFAULT 0,
+  -- What `turns` was when its latest prompt arrived, until a wait has seen that turn end.
+  prompted_turn INTEGER,
+  last_message TEXT,
+  -- Names the dialog that it shows, so that an answer reaches no other.
+  dialog INTEGER,
+  source TEXT,
   state TEXT,
   detail TEXT,
   state_since TEXT NOT NULL,
@@ -169,6 +180,34 @@ CREATE TABLE run_losses (
   run INTEGER NOT NULL REFERENCES runs,
   task INTEGER NOT NULL,
   PRIMARY KEY (run, task)
+) WITHOUT ROWID;
+
+-- model::Prompt describes the columns. The text is dropped once the prompt has arrived.
+CREATE TABLE prompts (
+  seq INTEGER PRIMARY KEY,
+  id INTEGER NOT NULL UNIQUE,
+  run INTEGER NOT NULL REFERENCES runs,
+  text TEXT NOT NULL,
+  mode TEXT NOT NULL,
+  delivery TEXT NOT NULL,
+  why TEXT,
+  needs_you INTEGER NOT NULL DEFAULT 0,
+  sender TEXT NOT NULL,
+  created_at TEXT NOT NULL
+);
+CREATE INDEX prompts_pending ON prompts (run) WHERE delivery IN ('queued', 'sending');
+CREATE INDEX prompts_needing_you ON prompts (run) WHERE needs_you;
+
+-- The journal of `agent spawn --task`, written before each step so that no step is done twice.
+CREATE TABLE spawn_attempts (
+  task INTEGER NOT NULL,
+  key TEXT NOT NULL,
+  -- A digest of what was asked for.
+  request INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  run INTEGER NOT NULL,
+  prompt INTEGER NOT NULL,
+  PRIMARY KEY (task, key)
 ) WITHOUT ROWID;
 
 CREATE TABLE agents (
