@@ -8,7 +8,8 @@ use strum::IntoStaticStr;
 use super::{Facts, Member};
 use crate::model::agent::Cause;
 use crate::model::name::SCRATCH;
-use crate::model::{AgentState, Result, Run, Time, text};
+use crate::model::prompt::Delivery;
+use crate::model::{AgentState, Result, Run, Time, Uid, text};
 use crate::store::{Db, Death};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +23,8 @@ pub struct Need {
     pub detail: String,
     /// The task that it is about, as (workstream, task).
     pub task: Option<(String, String)>,
+    /// The prompt that it is about.
+    pub prompt: Option<Uid>,
 }
 
 /// Ordered from the most urgent.
@@ -32,6 +35,8 @@ pub enum Kind {
     Permission,
     Error,
     Died,
+    /// A prompt did not reach it, or may not have.
+    Prompt,
     /// Its turn ended while its task is open.
     Waiting,
     /// Busy, with no sign of life.
@@ -40,6 +45,8 @@ pub enum Kind {
     Forgotten,
 }
 
+/// By now a queued prompt would have gone in, if it could.
+const HELD_UP: Duration = Duration::from_secs(20);
 const SILENCE: Duration = Duration::from_secs(15 * 60);
 /// How long a death that reopened nothing is shown, and an unused helper is not.
 const AN_HOUR: Duration = Duration::from_secs(3600);
@@ -47,16 +54,37 @@ const AN_HOUR: Duration = Duration::from_secs(3600);
 pub(super) fn needs(db: &Db, agents: &[Member], facts: &Facts, now: Time) -> Result<Vec<Need>> {
     let mut needs: Vec<_> = agents.iter().filter_map(|member| of_agent(member, now)).collect();
     needs.extend(db.deaths(now.minus(AN_HOUR))?.into_iter().filter_map(|death| of_death(death, facts)));
+    for prompt in db.prompts_needing_you()? {
+        let Some(run) = db.run_by_token(prompt.run)? else { continue };
+        let Some(ws) = db.workstream_by_uid(run.workstream)? else { continue };
+        let headline =
+            if prompt.delivery == Delivery::Unknown { "may lack a prompt" } else { "missed a prompt" }.into();
+        let (since, detail) = (prompt.created_at, prompt.why.unwrap_or_default());
+        needs.push(Need {
+            kind: Kind::Prompt,
+            workstream: ws.name,
+            run,
+            since,
+            headline,
+            detail,
+            task: None,
+            prompt: Some(prompt.id),
+        });
+    }
     needs.sort_by_key(|need| (need.kind, need.since));
     Ok(needs)
 }
 
-fn of_agent(Member { agent, seen, tasks }: &Member, now: Time) -> Option<Need> {
+fn of_agent(Member { agent, seen, tasks, queued }: &Member, now: Time) -> Option<Need> {
     let quiet = now.since(agent.run.seen_at);
     let (kind, headline, since) = match seen.state {
         AgentState::NeedsPermission => (Kind::Permission, "asks permission", seen.since),
         AgentState::Error => (Kind::Error, "hit an error", seen.since),
         AgentState::Dead => (Kind::Died, "died", agent.run.seen_at),
+        AgentState::NeedsInput | AgentState::Unknown if *queued > 0 && quiet >= HELD_UP => {
+            (Kind::Waiting, "holds up a prompt", seen.since)
+        }
+        AgentState::NeedsInput if *queued > 0 => return None,
         AgentState::NeedsInput if !tasks.is_empty() => (Kind::Waiting, "waits for you", seen.since),
         AgentState::Busy if quiet >= SILENCE => (Kind::Silent, "has gone quiet", agent.run.seen_at),
         AgentState::NeedsInput if agent.workstream == SCRATCH && quiet >= AN_HOUR => {
@@ -67,7 +95,7 @@ fn of_agent(Member { agent, seen, tasks }: &Member, now: Time) -> Option<Need> {
     let task = tasks.first().cloned();
     let detail = seen.detail.clone().or_else(|| Some(format!("on {}", task.as_ref()?.1))).unwrap_or_default();
     let (workstream, run) = (agent.workstream.clone(), agent.run.clone());
-    Some(Need { kind, workstream, run, since, headline: headline.into(), detail, task })
+    Some(Need { kind, workstream, run, since, headline: headline.into(), detail, task, prompt: None })
 }
 
 fn of_death(Death { workstream, run, reopened }: Death, facts: &Facts) -> Option<Need> {
@@ -87,7 +115,7 @@ fn of_death(Death { workstream, run, reopened }: Death, facts: &Facts) -> Option
     ];
     let detail = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let task = reopened.first().cloned();
-    Some(Need { kind: Kind::Died, workstream, since: ending.at, headline, detail, task, run })
+    Some(Need { kind: Kind::Died, workstream, since: ending.at, headline, detail, task, run, prompt: None })
 }
 
 impl Need {

@@ -78,9 +78,13 @@ pub enum Command {
         #[arg(allow_hyphen_values = true)]
         query: String,
     },
-    /// Take dead agents off the list and reopen their tasks
+    /// Reap the dead, take in what hooks have missed, and deliver queued prompts
     #[command(hide = true)]
     Reap,
+    #[command(hide = true)]
+    Hook { cli: String },
+    #[command(hide = true)]
+    Courier { run: crate::model::Uid },
     #[command(hide = true)]
     Launch { orders: PathBuf },
     #[command(hide = true)]

@@ -6,6 +6,7 @@ mod dashboard;
 mod doctor;
 mod failure;
 mod grammar;
+mod hook;
 mod import;
 mod input;
 mod log;
@@ -62,6 +63,8 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         Command::Reap => with(&agent::reap),
         Command::Demo(args) => dashboard::demo(args, json),
         Command::DemoPart { part } => demo::play(part),
+        Command::Hook { cli } => hook::run(cli),
+        Command::Courier { run } => with(&|context| context.crew.deliver(*run)),
         Command::Launch { orders } => crew::launch::run(orders),
         Command::HoldClipboard => tui::clipboard::hold(),
     }

@@ -1,14 +1,13 @@
-//! Reading, reporting on and closing an agent.
+//! Reading and closing an agent.
 
 use std::time::Duration;
 
 use super::reap::retire;
 use super::{Crew, Ref, Removed, removal};
 use crate::model::agent::Cause;
-use crate::model::{Agent, AgentState, Ending, Error, Result, Workspace, suggest, text};
+use crate::model::{Agent, Ending, Error, Result, Workspace, suggest, text};
 use crate::mux::{Opened, Tmux};
-use crate::store::Durability;
-use crate::sys::{self, process};
+use crate::sys::process;
 
 /// What becomes of a closed agent's workspace.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,9 +27,6 @@ pub struct Closed {
     /// The pane that this command runs in. Kill it once the outcome has been printed.
     pub own_pane: Option<Opened>,
 }
-
-/// The longest that a report's text is kept.
-const DETAIL_CHARS: usize = 1000;
 
 impl Crew {
     /// For an agent that has died, this is the last that its pane showed, with how it ended.
@@ -52,18 +48,6 @@ impl Crew {
             Error::not_found("AgentNotFoundError", format!("{} has ended ({})", agent.name, ending.how))
         })?;
         Ok((text::last_lines(&output, lines), Some(ending.how)))
-    }
-
-    pub fn report(&mut self, agent: &Agent, state: AgentState, detail: Option<&str>) -> Result<()> {
-        let tx = self.writer.begin(Durability::Relaxed)?;
-        let ended = || Error::not_found("AgentNotFoundError", format!("{} has ended", agent.name()));
-        let run = tx.agent_by_token(agent.run.token)?.ok_or_else(ended)?.run;
-        let detail = detail
-            .map(str::trim)
-            .filter(|text| !text.is_empty())
-            .map(|text| text::excerpt(text, DETAIL_CHARS));
-        tx.record_state(&run, state, detail.as_deref(), sys::now())?;
-        tx.commit()
     }
 
     /// An agent that is not there is no error.

@@ -3,7 +3,7 @@
 use super::lifecycle::shift;
 use super::{Crew, Moved, Ref};
 use crate::history::Action;
-use crate::model::{Agent, Error, Holder, Result, Status, Substate, Task, suggest, text};
+use crate::model::{Agent, Error, Holder, Result, Status, Substate, Task, Workstream, suggest, text};
 use crate::sys;
 
 pub struct Claim {
@@ -51,27 +51,40 @@ impl Crew {
                     .suggest(suggest::state(&ws.name))
             })?,
         };
-        let name = agent.as_ref().map_or(actor.as_str(), Agent::name).to_owned();
-        let holder = Holder { name, machine: sys::hostname(), run };
-        check_claimable(&ws.name, &task, &holder, claim.force)?;
-        let mut moved =
-            shift(&mut action, &ws, task, Substate::Active, Some(holder), claim.evidence.as_deref())?;
-        moved.warn_if_blocked();
-        if let Some(agent) = agent {
-            if self.caller.agent.as_ref().is_some_and(|caller| caller.id == agent.id) {
-                action.record_sign_of_life(agent.run.token, action.at)?;
-            }
-            if let Some((commits, task)) = action.put_workspace_on(&agent.run.cwd, &moved.task.name)? {
-                moved.warnings.push(format!(
-                    "{}'s workspace holds {} from {}",
-                    agent.name(),
-                    text::count(commits, "unlanded commit"),
-                    task.map_or("an earlier agent".into(), |task| format!("task {task}"))
-                ));
-            }
+        let moved = take(&mut action, &ws, task, agent.as_ref(), claim.force, claim.evidence.as_deref())?;
+        if let Some(run) =
+            run.filter(|&run| self.caller.agent.as_ref().is_some_and(|caller| caller.run.token == run))
+        {
+            action.record_sign_of_life(run, action.at)?;
         }
         action.commit().map(|()| moved)
     }
+}
+
+/// Claims a task for an agent, or else for the action's actor.
+pub(super) fn take(
+    action: &mut Action,
+    ws: &Workstream,
+    task: Task,
+    agent: Option<&Agent>,
+    force: bool,
+    evidence: Option<&str>,
+) -> Result<Moved> {
+    let name = agent.map_or(action.actor(), Agent::name).to_owned();
+    let holder = Holder { name, machine: sys::hostname(), run: agent.map(|agent| agent.run.token) };
+    check_claimable(&ws.name, &task, Some(&holder), force)?;
+    let mut moved = shift(action, ws, task, Substate::Active, Some(holder), evidence)?;
+    moved.warn_if_blocked();
+    if let Some(agent) = agent
+        && let Some((commits, task)) = action.put_workspace_on(&agent.run.cwd, &moved.task.name)?
+    {
+        let (commits, from) = (
+            text::count(commits, "unlanded commit"),
+            task.map_or("an earlier agent".into(), |task| format!("task {task}")),
+        );
+        moved.warnings.push(format!("{}'s workspace holds {commits} from {from}", agent.name()));
+    }
+    Ok(moved)
 }
 
 fn not_an_agent(actor: &str, claim: &Claim) -> Error {
@@ -89,13 +102,20 @@ fn not_an_agent(actor: &str, claim: &Claim) -> Error {
         .suggest(suggest::agents(ws))
 }
 
-fn check_claimable(ws: &str, task: &Task, claimant: &Holder, force: bool) -> Result<()> {
+/// With no claimant, for someone who does not hold it yet.
+pub(super) fn check_claimable(ws: &str, task: &Task, claimant: Option<&Holder>, force: bool) -> Result<()> {
     let name = &task.name;
     let held = task.status() == Status::InProgress || task.owner.is_some();
     if task.is_closed() {
         let message = format!("{name} is {}; reopen it first", task.state.substate.label());
         Err(Error::conflict("TaskClosedError", message).suggest(suggest::open(ws, name)))
-    } else if held && task.state.holder.as_ref().is_some_and(|holder| !holder.is(claimant)) {
+    } else if held
+        && task
+            .state
+            .holder
+            .as_ref()
+            .is_some_and(|holder| claimant.is_none_or(|claimant| !holder.is(claimant)))
+    {
         let message = format!("{name} is already owned by {}", task.holder_name().unwrap_or_default());
         Err(Error::conflict("TaskAlreadyOwnedError", message)
             .suggest(suggest::next(ws))

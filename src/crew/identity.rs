@@ -40,7 +40,7 @@ fn user() -> String {
 
 fn named(db: &Db, name: &str, scope: Option<&str>) -> Result<Option<Agent>> {
     let mut namesakes = db.agents_named(name)?;
-    if let Some(token) = sys::variable("MU_AGENT_TOKEN").and_then(|token| token.parse().ok()) {
+    if let Some(token) = sys::variable("MU_AGENT_RUN").and_then(|token| token.parse().ok()) {
         // A process left over from a dead agent must not pass as its successor.
         let own = db.agent_by_token(token)?;
         if own.as_ref().is_none_or(|own| own.name() == name || namesakes.is_empty()) {

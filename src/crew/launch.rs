@@ -2,6 +2,7 @@
 //! record and then becomes the agent. The command and environment travel in a private file, so that
 //! no secret is on a command line and tmux expands none of it.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufReader, Write};
@@ -12,7 +13,8 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use crate::model::{Error, Result, Uid};
+use crate::model::{Error, Result, Run, Uid};
+use crate::mux::{Opened, Tmux};
 use crate::store::Db;
 use crate::sys::{Paths, paths};
 use crate::vcs;
@@ -23,6 +25,7 @@ struct Orders {
     db: PathBuf,
     cwd: PathBuf,
     command: String,
+    arguments: Vec<String>,
     environment: Vec<(OsString, OsString)>,
 }
 
@@ -35,21 +38,39 @@ const OF_THE_SPAWNER: [&str; 8] =
 /// Writes the orders for a pane. The pane waits until the file is unlocked, and dropping it removes it.
 pub(super) fn prepare(
     paths: &Paths,
-    token: Uid,
-    cwd: &Path,
-    command: &str,
-    own: &[(&str, &str)],
+    run: &Run,
+    line: &str,
+    arguments: Vec<String>,
+    own: BTreeMap<String, String>,
 ) -> Result<NamedTempFile> {
     let left_out = |name: &OsString| {
         [&OF_THE_PANE[..], &OF_THE_SPAWNER, &vcs::REDIRECTING].concat().iter().any(|out| name == out)
     };
     let mut environment: Vec<_> = std::env::vars_os().filter(|(name, _)| !left_out(name)).collect();
     environment.extend(paths.variables().map(|(name, path)| (name.into(), path.into())));
-    environment.extend(own.iter().map(|(name, value)| (name.into(), value.into())));
-    environment.extend([("PATH".into(), search_path(paths)?), ("PWD".into(), cwd.into())]);
-    let orders =
-        Orders { token, db: paths.db.clone(), cwd: cwd.into(), command: command.into(), environment };
+    environment.extend(own.into_iter().map(|(name, value)| (name.into(), value.into())));
+    environment.extend([("PATH".into(), search_path(paths)?), ("PWD".into(), run.cwd.clone().into())]);
+    environment.push(("MU_BIN".into(), paths::this_program()?.into()));
+    let command = if arguments.is_empty() { line.into() } else { format!("{line} \"$@\"") };
+    let orders = Orders {
+        token: run.token,
+        db: paths.db.clone(),
+        cwd: run.cwd.clone(),
+        command,
+        arguments,
+        environment,
+    };
     let folder = paths.folder("launch")?;
+    // A spawner that was killed may have left its orders, with the secrets in them.
+    for stale in folder.read_dir()?.flatten() {
+        if stale
+            .metadata()
+            .and_then(|file| file.modified())
+            .is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs() > 60))
+        {
+            let _ = std::fs::remove_file(stale.path());
+        }
+    }
     let mut file = NamedTempFile::new_in(&folder).map_err(Error::at(&folder))?;
     file.as_file().lock()?;
     file.write_all(&serde_json::to_vec(&orders)?)?;
@@ -62,12 +83,18 @@ pub fn run(path: &Path) -> Result<()> {
     file.lock()?;
     let _ = std::fs::remove_file(path);
     let orders: Orders = serde_json::from_reader(BufReader::new(file))?;
-    if Db::open(&orders.db)?.agent_by_token(orders.token)?.is_none() {
+    let db = Db::open(&orders.db)?;
+    if db.agent_by_token(orders.token)?.is_none() {
+        // The pane would otherwise stay, dead.
+        if let Some((Tmux::At(socket), pane)) = Tmux::surrounding() {
+            Opened::new(&socket, &pane, db.mark()?, orders.token).kill()?;
+        }
         return Err(Error::not_found("AgentNotFoundError", "the spawn was abandoned before it was recorded"));
     }
+    drop(db);
     let of_the_pane = OF_THE_PANE.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", &orders.command]).current_dir(&orders.cwd).env_clear();
+    shell.args(["-c", &orders.command, "sh"]).args(&orders.arguments).current_dir(&orders.cwd).env_clear();
     Err(Error::at(&orders.cwd)(shell.envs(orders.environment).envs(of_the_pane).exec()))
 }
 

@@ -1,9 +1,12 @@
 //! Everything that acts. Each verb is a method of [`Crew`] that returns what happened as a value;
 //! putting that into words is for the caller.
 
+mod adopt;
 mod agents;
 mod claims;
+mod control;
 mod edges;
+mod hooks;
 mod identity;
 pub mod import;
 pub mod launch;
@@ -28,6 +31,7 @@ pub use identity::Caller;
 pub use lifecycle::{Closing, Moved};
 pub use reap::Reaped;
 pub use removal::Removed;
+pub use send::{Sending, Sent};
 pub use session::Session;
 pub use spawn::{Spawn, Spawned};
 pub use tasks::{Added, Deletion, NewTask};
@@ -56,6 +60,15 @@ impl Crew {
     pub fn open(paths: Paths, scope: Option<&str>) -> Result<Self> {
         let writer = Writer::open(&paths.db)?;
         Ok(Self { caller: Caller::identify(&writer, scope)?, paths, writer })
+    }
+
+    /// A hook knows its run, and has no time to ask tmux who is calling.
+    pub fn open_for_hook(paths: Paths) -> Result<Self> {
+        Ok(Self {
+            writer: Writer::open(&paths.db)?,
+            caller: Caller { agent: None, actor: "hook".into() },
+            paths,
+        })
     }
 
     pub fn db(&self) -> &Db {

@@ -5,6 +5,7 @@ use super::lifecycle::shift;
 use crate::board::{Facts, agents};
 use crate::history::{Action, Entity, Subject};
 use crate::model::agent::Cause;
+use crate::model::prompt::Delivery;
 use crate::model::{Ending, Result, Run, Substate};
 use crate::mux::Opened;
 use crate::sys::{self, paths};
@@ -24,9 +25,25 @@ impl Crew {
         self.reap_seen(&Facts::of_panes(self.db(), &[])?)
     }
 
-    /// Brings the record up to date with the panes.
+    /// Brings the record up to date with the panes: reaps the dead, takes in what hooks have missed,
+    /// and sends a courier to each agent whose prompt could go now.
     pub fn tend(&mut self) -> Result<Vec<Reaped>> {
-        self.reap()
+        self.tend_seen(&Facts::of_panes(self.db(), &[])?)
+    }
+
+    /// The same, by what tmux has just said.
+    pub fn tend_seen(&mut self, facts: &Facts) -> Result<Vec<Reaped>> {
+        let (reaped, database) = (self.reap_seen(facts)?, self.db().mark()?);
+        for agent in self.db().agents()? {
+            // An agent can end at any moment, and that stops nothing here.
+            if let Ok(agent) = self.correct(&agent)
+                && agents::awaits_courier(self.db(), &agent.run, database)
+                && self.is_unattended(agent.run.token)
+            {
+                self.call_courier(agent.run.token)?;
+            }
+        }
+        Ok(reaped)
     }
 
     /// Reaps by what tmux has just said.
@@ -82,6 +99,9 @@ pub(super) fn retire(action: &mut Action, run: &Run, ending: &Ending) -> Result<
             action.record_loss(run.token, task.uid)?;
         }
         reopened.push(task.name);
+    }
+    for stage in [Delivery::Queued, Delivery::Sending, Delivery::Handed] {
+        action.abandon_prompts(run.token, stage, &format!("{} {verb} first", run.name))?;
     }
     action.end_run(run.token, &Ending { at: ending.at.max(action.at), ..ending.clone() })?;
     if let Some(ws) = action.workstream_by_uid(run.workstream)? {

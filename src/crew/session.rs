@@ -17,6 +17,7 @@ pub struct Session {
 
 pub(super) struct NewPane<'a> {
     pub window: &'a str,
+    pub label: &'a str,
     /// Split a window of that name, if there is one.
     pub shared: bool,
     pub command: &'a [&'a OsStr],
@@ -30,8 +31,13 @@ impl Crew {
         match listing.session_of(self.marks(ws)?) {
             Some(pane) => Ok(session(&tmux, &pane.session, listing.socket.clone())),
             None => {
-                let shell =
-                    NewPane { window: "shell", shared: false, command: &[], token: sys::random_uid() };
+                let shell = NewPane {
+                    window: "shell",
+                    label: "",
+                    shared: false,
+                    command: &[],
+                    token: sys::random_uid(),
+                };
                 self.open_on(&tmux, &listing, ws, &shell).map(|(_, session)| session)
             }
         }
@@ -48,7 +54,7 @@ impl Crew {
     }
 
     /// Unless `MU_TMUX_SOCKET` says otherwise, a crew stays on the server that has its session.
-    fn server_for(&self, ws: &Workstream) -> Result<(Tmux, Listing)> {
+    pub(super) fn server_for(&self, ws: &Workstream) -> Result<(Tmux, Listing)> {
         let (tmux, marks) = (Tmux::configured(), self.marks(ws)?);
         let listing = tmux.list_if_running()?;
         if tmux == Tmux::Ambient && listing.session_of(marks).is_none() {
@@ -99,6 +105,7 @@ impl Crew {
         let launch = Launch {
             place,
             window_name: new.window,
+            label: new.label,
             command: new.command,
             database: marks.database,
             token: new.token,

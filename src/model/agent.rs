@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use super::{Time, Uid, Workspace};
@@ -27,11 +27,22 @@ pub struct Run {
     pub cli: String,
     /// The known agent CLI that the command starts, if it starts one.
     pub harness: Option<String>,
+    /// The adapter that was wired in at launch.
+    pub adapter: Option<String>,
+    /// The CLI's own id for it.
+    pub conversation: Option<String>,
+    /// The file in which the CLI records the conversation.
+    pub journal: Option<PathBuf>,
+    pub model: Option<String>,
     pub cwd: PathBuf,
     pub pane: Pane,
     /// What the agent last said of itself. `board::agents::observe` decides what to believe.
     pub reported: Option<AgentState>,
     pub detail: Option<String>,
+    /// Where `reported` came from: `hook`, `report`, `screen`, `file` or `answer`.
+    pub source: Option<String>,
+    /// Names the dialog that it shows, if `mu agent answer` can answer that.
+    pub dialog: Option<Uid>,
     pub state_since: Time,
     /// Its last sign of life.
     pub seen_at: Time,
@@ -40,7 +51,7 @@ pub struct Run {
     pub ending: Option<Ending>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pane {
     pub server: Server,
     pub id: String,
@@ -49,7 +60,7 @@ pub struct Pane {
 }
 
 /// One life of a tmux server. Pane ids start again in the next one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Server {
     pub socket: PathBuf,
     pub pid: i32,
@@ -89,6 +100,7 @@ pub enum Cause {
     IntoStaticStr,
     VariantNames,
     Serialize,
+    Deserialize,
 )]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(rename_all = "snake_case")]
@@ -109,6 +121,54 @@ pub enum AgentState {
 pub enum Role {
     FullAccess,
     ReadOnly,
+}
+
+impl Run {
+    pub fn new(
+        token: Uid,
+        workstream: Uid,
+        name: &str,
+        cli: &str,
+        cwd: PathBuf,
+        pane: Pane,
+        now: Time,
+    ) -> Self {
+        Self {
+            token,
+            workstream,
+            name: name.into(),
+            cli: cli.into(),
+            harness: None,
+            adapter: None,
+            conversation: None,
+            journal: None,
+            model: None,
+            cwd,
+            pane,
+            reported: None,
+            detail: None,
+            source: None,
+            dialog: None,
+            state_since: now,
+            seen_at: now,
+            turns: 0,
+            started_at: now,
+            ending: None,
+        }
+    }
+
+    /// A dialog at start-up is part of no turn.
+    pub fn is_in_a_turn(&self) -> bool {
+        self.reported == Some(AgentState::Busy)
+            || self.reported == Some(AgentState::NeedsPermission) && self.turns > 0
+    }
+}
+
+impl AgentState {
+    /// Its turn is over, one way or the other.
+    pub fn is_at_rest(self) -> bool {
+        matches!(self, Self::NeedsInput | Self::Error)
+    }
 }
 
 impl Agent {

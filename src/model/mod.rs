@@ -4,6 +4,7 @@ pub mod agent;
 pub mod error;
 pub mod graph;
 pub mod name;
+pub mod prompt;
 pub mod state;
 pub mod suggest;
 pub mod task;

@@ -105,6 +105,12 @@ suggestions! {
     show_agent(ws, agent) "Show the agent" => ["mu", "agent", "show", agent, "-w", ws];
     agents(ws) "List the agents" => ["mu", "agent", "list", "-w", ws];
     read(ws, agent) "Read its pane" => ["mu", "agent", "read", agent, "-n", "80", "-w", ws];
+    allow(ws, agent, dialog) "Allow it, once" => ["mu", "agent", "answer", agent, "allow", "--dialog", dialog, "-w", ws];
+    deny(ws, agent, dialog) "Deny it" => ["mu", "agent", "answer", agent, "deny", "--dialog", dialog, "-w", ws];
+    abort(ws, agent) "End its turn" => ["mu", "agent", "abort", agent, "-w", ws];
+    receipt(ws, agent, id) "See how the prompt stands" => ["mu", "agent", "show", agent, "--receipt", id, "-w", ws];
+    resume(ws, agent) "Bring its conversation back" => ["mu", "agent", "spawn", agent, "--resume", "-w", ws];
+    adopt(ws, pane, agent) "Make an agent of it" => ["mu", "agent", "adopt", pane, "--name", agent, "-w", ws];
     close_agent(ws, agent) "Close the agent" => ["mu", "agent", "close", agent, "-w", ws];
     close_keeping(ws, agent) "Close it and keep the checkout" =>
         ["mu", "agent", "close", agent, "--keep-workspace", "-w", ws];
@@ -126,7 +132,7 @@ suggestions! {
 }
 
 /// Only ids go in, never a title: the text may be pasted into a shell that serves as an agent.
-fn brief_text(ws: &str, task: &str) -> String {
+pub fn brief_text(ws: &str, task: &str) -> String {
     format!("Work on task {task} and close it when done. Its brief: mu task show {ws}/{task}")
 }
 

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::time::Duration;
 
 use subprocess::Exec;
@@ -99,6 +100,20 @@ impl Tmux {
 
     pub fn kill_server(&self) -> Result<()> {
         self.call(["kill-server"]).map(drop)
+    }
+
+    pub(super) fn call_and_forget(&self, args: &[&str]) {
+        let Self::At(socket) = self else { return };
+        let mut tmux = std::process::Command::new("tmux");
+        tmux.arg("-S")
+            .arg(socket)
+            .args(args)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        if let Ok(mut child) = tmux.spawn() {
+            std::thread::spawn(move || child.wait());
+        }
     }
 
     pub(super) fn call(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<String> {

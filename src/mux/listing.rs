@@ -27,6 +27,7 @@ pub struct Listed {
     pub window_id: String,
     pub window: String,
     pub command: String,
+    pub title: String,
 }
 
 /// Which database made a session, and for which workstream.
@@ -41,10 +42,10 @@ pub(super) const SESSION_OPTION: &str = "@mu_session";
 /// What `ended` holds until tmux has collected the exit status.
 const STATUS_UNKNOWN: &str = "no exit status";
 
-/// tmux escapes tabs and newlines in the names of sessions. In the last two fields we replace them.
+/// tmux escapes tabs and newlines in the names of sessions. In the last fields we replace them.
 const FORMAT: &str = "#{pid}\t#{pane_id}\t#{pane_pid}\t#{pane_dead}\t#{pane_dead_status}\t#{pane_dead_signal}\t\
     #{@mu_pane}\t#{session_id}\t#{session_name}\t#{@mu_session}\t#{window_id}\t\
-    #{s/[\t\n]/ /:window_name}\t#{s/[\t\n]/ /:pane_current_command}\t#{socket_path}";
+    #{s/[\t\n]/ /:window_name}\t#{s/[\t\n]/ /:pane_current_command}\t#{s/[\t\n]/ /:pane_title}\t#{socket_path}";
 
 pub(super) fn pair(first: Uid, second: Uid) -> String {
     format!("{first}-{second}")
@@ -121,7 +122,7 @@ fn parse(line: &str) -> Result<(i32, PathBuf, Listed)> {
     let unreadable = || {
         Error::substrate("TmuxError", format!("tmux listed a pane in a form that mu cannot read: {line:?}"))
     };
-    let fields: Vec<_> = line.splitn(14, '\t').collect();
+    let fields: Vec<_> = line.splitn(15, '\t').collect();
     let [
         server,
         id,
@@ -136,6 +137,7 @@ fn parse(line: &str) -> Result<(i32, PathBuf, Listed)> {
         window_id,
         window,
         command,
+        title,
         socket,
     ] = fields[..]
     else {
@@ -160,6 +162,7 @@ fn parse(line: &str) -> Result<(i32, PathBuf, Listed)> {
         window_id: window_id.into(),
         window: window.into(),
         command: command.into(),
+        title: title.into(),
     };
     Ok((server.parse().map_err(|_| unreadable())?, socket.into(), pane))
 }

@@ -4,7 +4,9 @@
 mod client;
 mod listing;
 mod panes;
+mod screen;
 
 pub use client::Tmux;
 pub use listing::{Listed, Listing, Marks};
 pub use panes::{Launch, Opened, Place};
+pub use screen::{Row, Screen};

@@ -3,11 +3,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::listing::{PANE_OPTION, SESSION_OPTION, pair};
-use super::{Marks, Tmux};
+use super::screen::HEADER;
+use super::{Marks, Screen, Tmux};
 use crate::model::{Error, Pane, Result, Run, Server, Uid, text};
 use crate::sys::{self, process};
 
@@ -23,6 +24,8 @@ pub enum Place<'a> {
 pub struct Launch<'a> {
     pub place: Place<'a>,
     pub window_name: &'a str,
+    /// The agent's name, for the pane's border.
+    pub label: &'a str,
     /// Two or more words, so that tmux starts no shell; or none, for the user's shell.
     pub command: &'a [&'a OsStr],
     pub database: Uid,
@@ -39,6 +42,9 @@ pub struct Opened {
 
 /// tmux sizes a detached session at 80x24, which is too small for an agent's screen.
 const DETACHED_SIZE: [&str; 4] = ["-x", "200", "-y", "50"];
+const ALIVE: &str = "#{==:#{pane_dead},0}";
+const FACTS: &str = "#{pid}\t#{pane_id}\t#{pane_pid}\t#{pane_tty}\t#{session_id}\t#{socket_path}";
+const BORDER: &str = "#{?@mu_name, #{@mu_name}#{?@mu_state,: #{@mu_state},} ,}";
 const DONE: &str = "mu-done";
 
 impl Tmux {
@@ -55,12 +61,7 @@ impl Tmux {
             Place::Window { session } => push(&["new-window", "-t", &format!("{session}:"), "-n", &window]),
             Place::Split { window } => push(&["split-window", "-t", window]),
         }
-        push(&[
-            "-d",
-            "-P",
-            "-F",
-            "#{pid}\t#{pane_id}\t#{pane_pid}\t#{pane_tty}\t#{session_id}\t#{socket_path}",
-        ]);
+        push(&["-d", "-P", "-F", FACTS]);
         if let Place::Session { variables, .. } = launch.place {
             for (name, value) in variables {
                 args.extend(["-e".into(), literal(&[name.as_ref(), *value].join("=".as_ref()))]);
@@ -74,6 +75,9 @@ impl Tmux {
         if !launch.command.is_empty() {
             set_up.extend([";", "set", "-p", "-t", id, "remain-on-exit", "on"]);
             set_up.extend([";", "set", "-w", "-t", id, "synchronize-panes", "off"]);
+            set_up.extend([";", "set", "-p", "-t", id, "@mu_name", launch.label]);
+            set_up.extend([";", "set", "-w", "-t", id, "pane-border-status", "top"]);
+            set_up.extend([";", "set", "-w", "-t", id, "pane-border-format", BORDER]);
         }
         let marks;
         match launch.place {
@@ -86,6 +90,27 @@ impl Tmux {
         }
         self.call(set_up)?;
         Ok(pane)
+    }
+
+    /// Marks a pane that someone else opened as a run's. Also returns the folder that it is in.
+    pub fn take_over(&self, id: &str, database: Uid, token: Uid) -> Result<(Pane, PathBuf)> {
+        let folder =
+            self.call(["display", "-p", "-t", id, "#{pane_current_path}"])?.trim_end_matches('\n').into();
+        let said = self.call([
+            "set",
+            "-p",
+            "-t",
+            id,
+            PANE_OPTION,
+            &pair(database, token),
+            ";",
+            "display",
+            "-p",
+            "-t",
+            id,
+            FACTS,
+        ])?;
+        created(&said).map(|(pane, _)| (pane, folder))
     }
 
     /// Gives a session that this database made to a later workstream of the same name.
@@ -142,20 +167,40 @@ impl Opened {
         Ok(if last.starts_with("Pane is dead") { above.trim_end().into() } else { text })
     }
 
-    /// Pastes without submitting. A paste into a dead pane would bring the whole server down, and
-    /// one into copy mode would lose its brackets.
-    pub fn paste(&self, text: &str) -> Result<()> {
-        let buffer = format!("mu-{}", sys::random_uid());
-        self.tmux.call_with(["load-buffer", "-b", &buffer, "-"], text.as_bytes())?;
-        let pasted = self.while_alive(&format!("paste-buffer -d -p -r -b {buffer} -t '{}'", self.id));
-        if pasted.is_err() {
-            let _ = self.tmux.call(["delete-buffer", "-b", &buffer]);
-        }
-        pasted
+    pub fn screen(&self) -> Result<Screen> {
+        let id = &self.id;
+        self.guarded(ALIVE, &format!("display -p -t '{id}' '{HEADER}' ; capture-pane -p -e -t '{id}'"))
+            .map(|capture| Screen::parse(&capture))
     }
 
-    pub fn press_enter(&self) -> Result<()> {
-        self.while_alive(&format!("send-keys -t '{}' Enter", self.id))
+    /// Puts text in a buffer of its own, and returns the buffer's name.
+    pub fn load(&self, text: &str) -> Result<String> {
+        let buffer = format!("mu-{}", sys::random_uid());
+        self.tmux.call_with(["load-buffer", "-b", &buffer, "-"], text.as_bytes()).map(|_| buffer)
+    }
+
+    /// Pastes without submitting. A paste into a dead pane would bring the whole server down, and
+    /// one into copy mode would lose its brackets.
+    pub fn paste(&self, buffer: &str) -> Result<()> {
+        let pasted = self.while_alive(&format!("paste-buffer -d -p -r -b {buffer} -t '{}'", self.id));
+        pasted.inspect_err(|_| drop(self.tmux.call(["delete-buffer", "-b", buffer])))
+    }
+
+    /// By tmux's names for them.
+    pub fn press(&self, keys: &[&str]) -> Result<()> {
+        keys.iter().try_for_each(|key| self.while_alive(&format!("send-keys -t '{}' {key}", self.id)))
+    }
+
+    /// Puts a word or two on the pane's border. It does not wait to hear whether that worked.
+    pub fn show_state(&self, words: &str) {
+        self.tmux.call_and_forget(&[
+            "if",
+            "-F",
+            "-t",
+            &self.id,
+            &self.is_ours(),
+            &format!("set -p -t '{}' @mu_state '{words}'", self.id),
+        ]);
     }
 
     pub fn kill(&self) -> Result<()> {
@@ -167,12 +212,15 @@ impl Opened {
     }
 
     fn while_alive(&self, command: &str) -> Result<()> {
-        self.guarded("#{==:#{pane_dead},0}", &format!("copy-mode -q -t '{}' ; {command}", self.id)).map(drop)
+        self.guarded(ALIVE, &format!("copy-mode -q -t '{}' ; {command}", self.id)).map(drop)
+    }
+
+    fn is_ours(&self) -> String {
+        format!("#{{&&:#{{==:#{{pane_id}},{}}},#{{==:#{{{PANE_OPTION}}},{}}}}}", self.id, self.owner)
     }
 
     fn guarded(&self, condition: &str, command: &str) -> Result<String> {
-        let ours =
-            format!("#{{&&:#{{==:#{{pane_id}},{}}},#{{==:#{{{PANE_OPTION}}},{}}}}}", self.id, self.owner);
+        let ours = self.is_ours();
         let (condition, command) =
             (format!("#{{&&:{ours},{condition}}}"), format!("display -p {DONE} ; {command}"));
         let gone = || Error::not_found("PaneGoneError", format!("pane {} has ended", self.id));

@@ -26,7 +26,7 @@ pub struct Death {
 const RUN: &str =
     "r.token, r.workstream, r.name, r.cli, r.harness, r.cwd, r.socket, r.server_pid, r.server_birthmark,
     r.pane_id, r.pane_pid, r.pane_tty, r.state, r.detail, r.state_since, r.seen_at, r.turns, r.started_at,
-    r.ended_at, r.end_cause, r.exit";
+    r.ended_at, r.end_cause, r.exit, r.adapter, r.conversation, r.journal, r.model, r.source, r.dialog";
 
 fn run(row: &Row) -> rusqlite::Result<Run> {
     let server = Server { socket: path(row, 6)?, pid: row.get(7)?, birthmark: row.get(8)? };
@@ -40,6 +40,12 @@ fn run(row: &Row) -> rusqlite::Result<Run> {
         name: row.get(2)?,
         cli: row.get(3)?,
         harness: row.get(4)?,
+        adapter: row.get(21)?,
+        conversation: row.get(22)?,
+        journal: row.get::<_, Option<String>>(23)?.map(Into::into),
+        model: row.get(24)?,
+        source: row.get(25)?,
+        dialog: row.get(26)?,
         cwd: path(row, 5)?,
         pane: Pane { server, id: row.get(9)?, pid: row.get(10)?, tty: path(row, 11)? },
         reported: row.get(12)?,
@@ -60,12 +66,12 @@ impl Db {
              WHERE {condition} ORDER BY w.name, a.name"
         );
         self.all(&sql, params, |row| {
-            let run = Run { name: row.get(25)?, ..run(row)? };
+            let run = Run { name: row.get(31)?, ..run(row)? };
             Ok(Agent {
-                id: row.get(21)?,
-                workstream: row.get(22)?,
-                role: row.get(23)?,
-                tab: row.get(24)?,
+                id: row.get(27)?,
+                workstream: row.get(28)?,
+                role: row.get(29)?,
+                tab: row.get(30)?,
                 run,
             })
         })
@@ -120,6 +126,18 @@ impl Db {
         self.first(&sql, params![ws.uid, name], run)
     }
 
+    /// The latest run of this name that said anything to its model.
+    pub fn latest_conversation(&self, ws: &Workstream, name: &str) -> Result<Option<Run>> {
+        let sql = format!(
+            "SELECT {RUN} FROM runs r WHERE workstream = ? AND name = ? AND turns > 0 ORDER BY started_at DESC"
+        );
+        self.first(&sql, params![ws.uid, name], run)
+    }
+
+    pub fn last_message(&self, run: Uid) -> Result<Option<String>> {
+        self.one("SELECT last_message FROM runs WHERE token = ?", [run], |row| row.get(0))
+    }
+
     pub fn run_by_token(&self, token: Uid) -> Result<Option<Run>> {
         self.first(&format!("SELECT {RUN} FROM runs r WHERE token = ?"), [token], run)
     }
@@ -152,7 +170,7 @@ impl Db {
             "SELECT {RUN}, w.name FROM runs r CROSS JOIN workstreams w ON w.uid = r.workstream
              WHERE r.token IN (
                SELECT value FROM json_each(?1) UNION
-               SELECT token FROM runs d WHERE ended_at > ?2 AND end_cause = 'died'
+               SELECT token FROM runs d WHERE ended_at > ?2 AND end_cause = 'died' AND ended_at > strftime('%Y-%m-%dT%H:%M:%fZ', started_at, '+0.2 seconds')
                  AND token NOT IN (SELECT run FROM run_losses) AND NOT EXISTS (
                    SELECT 1 FROM runs WHERE workstream = d.workstream AND name = d.name AND started_at > d.started_at))
              ORDER BY r.ended_at"
@@ -162,7 +180,7 @@ impl Db {
             let run = run(row)?;
             let own = waiting.iter().filter(|loss| loss.0 == run.token);
             Ok(Death {
-                workstream: row.get(21)?,
+                workstream: row.get(27)?,
                 reopened: own.map(|loss| (loss.1.clone(), loss.2.clone())).collect(),
                 run,
             })
@@ -175,8 +193,8 @@ impl Tx<'_> {
         let Pane { server, id, pid, tty } = &run.pane;
         self.run(
             "INSERT INTO runs (token, workstream, name, cli, harness, cwd, socket, server_pid, server_birthmark,
-                pane_id, pane_pid, pane_tty, state_since, seen_at, started_at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?13, ?13, ?13)",
+                pane_id, pane_pid, pane_tty, state_since, seen_at, started_at, adapter, conversation, model)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?13, ?13, ?13, ?, ?, ?)",
             params![
                 run.token,
                 ws.uid,
@@ -190,7 +208,10 @@ impl Tx<'_> {
                 id,
                 pid,
                 tty.to_string_lossy(),
-                run.started_at
+                run.started_at,
+                run.adapter,
+                run.conversation,
+                run.model
             ],
         )?;
         self.run(
@@ -211,19 +232,40 @@ impl Tx<'_> {
         self.run("INSERT OR IGNORE INTO run_losses VALUES (?, ?)", [run, task]).map(drop)
     }
 
-    pub fn record_state(&self, run: &Run, state: AgentState, detail: Option<&str>, now: Time) -> Result<()> {
-        let changed = run.reported != Some(state);
+    /// `dialog` is the new id for a dialog that can be answered.
+    pub fn record_state(
+        &self,
+        run: &Run,
+        state: AgentState,
+        detail: Option<&str>,
+        source: &str,
+        dialog: Option<Uid>,
+        now: Time,
+    ) -> Result<()> {
+        let changed = run.reported != Some(state) || dialog.is_some();
         if changed {
             self.run("INSERT INTO run_states VALUES (?, ?, ?, ?)", params![run.token, now, state, detail])?;
         }
-        // Going back to work after a dialog is still the same turn.
-        let new_turn =
-            changed && state == AgentState::Busy && run.reported != Some(AgentState::NeedsPermission);
+        let new_turn = state == AgentState::Busy && !run.is_in_a_turn();
         self.run(
-            "UPDATE runs SET state = ?, detail = ?, state_since = ?, seen_at = ?, turns = turns + ? WHERE token = ?",
-            params![state, detail, if changed { now } else { run.state_since }, now, new_turn, run.token],
+            "UPDATE runs SET state = ?, detail = ?, source = ?, dialog = ?, state_since = ?, seen_at = ?, turns = turns + ?
+             WHERE token = ?",
+            params![state, detail, source, dialog, if changed { now } else { run.state_since }, now, new_turn, run.token],
         )
         .map(drop)
+    }
+
+    /// Each part that is `None` stays as it was.
+    pub fn record_conversation(
+        &self,
+        run: Uid,
+        id: Option<&str>,
+        journal: Option<&str>,
+        said: Option<&str>,
+    ) -> Result<()> {
+        let sql = "UPDATE runs SET conversation = coalesce(?, conversation), journal = coalesce(?, journal),
+            last_message = coalesce(?, last_message) WHERE token = ?";
+        self.run(sql, params![id, journal, said, run]).map(drop)
     }
 
     /// A prompt has arrived, so a wait has a turn to see the end of.

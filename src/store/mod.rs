@@ -3,6 +3,7 @@
 
 mod agents;
 mod open;
+mod prompts;
 pub mod sql;
 mod tasks;
 mod values;
@@ -16,6 +17,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 pub use agents::{Death, NewAgent};
 pub use open::SCHEMA_VERSION;
+pub use prompts::Attempt;
 pub use tasks::TaskFilter;
 pub use workspaces::Trashed;
 pub use workstreams::Counts;

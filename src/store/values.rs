@@ -6,6 +6,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Row, ToSql};
 
 use crate::model::agent::Cause;
+use crate::model::prompt::{Delivery, Mode};
 use crate::model::{AgentState, Role, Status, Substate, TaskId, Time, Uid};
 
 macro_rules! as_integer {
@@ -41,7 +42,7 @@ macro_rules! as_text {
 }
 
 as_integer!(Uid, TaskId);
-as_text!(Time, Status, Substate, AgentState, Role, Cause);
+as_text!(Time, Status, Substate, AgentState, Role, Cause, Mode, Delivery);
 
 pub fn path(row: &Row, column: usize) -> rusqlite::Result<PathBuf> {
     row.get::<_, String>(column).map(PathBuf::from)

@@ -16,10 +16,25 @@ use crate::model::{Error, Kind, Result};
 pub struct Config {
     pub theme: Option<String>,
     pub ascii: bool,
+    pub default_cli: Option<String>,
+    /// Whether a CLI that trusts a project is told to trust mu's checkouts of it.
+    pub trust_workspaces: bool,
+    pub cli: BTreeMap<String, Preset>,
     pub dashboard: DashboardConfig,
     /// The keys of each action that is rebound, with where the action's name stands in the file.
     pub keys: BTreeMap<Spanned<String>, Keys>,
     pub workspace: WorkspaceConfig,
+}
+
+/// What `--cli NAME` starts.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Preset {
+    /// A line for the shell.
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub adapter: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

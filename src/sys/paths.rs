@@ -58,6 +58,12 @@ impl Paths {
         self.state.join("output").join(format!("{run}.txt"))
     }
 
+    /// Where a run's CLI listens. A socket's path has to be short.
+    pub fn socket(&self, run: Uid) -> PathBuf {
+        let own = self.state.join("sockets").join(run.to_string());
+        if own.as_os_str().len() < 100 { own } else { format!("/tmp/mu-{run}/socket").into() }
+    }
+
     /// What another process needs in order to use exactly these paths.
     pub fn variables(&self) -> [(&'static str, &Path); 2] {
         [("MU_DB_PATH", &self.db), ("MU_STATE_DIR", &self.state)]

@@ -1,4 +1,4 @@
-//! What can be learnt about another process without starting one. Linux's `/proc` sharpens each
+//! What can be learnt about another process mostly without starting one. Linux's `/proc` sharpens each
 //! answer; where there is none, the answers rest on signals alone.
 
 use std::path::Path;
@@ -8,6 +8,9 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 use rustix::termios::{LocalModes, tcgetattr};
+use subprocess::Exec;
+
+use crate::model::{Error, Result, Time};
 
 /// Fields of `/proc/PID/stat`, counted from the one after the program's name.
 const STATE: usize = 0;
@@ -61,6 +64,39 @@ pub fn own_terminal() -> String {
         || format!("session-{}", Pid::as_raw(rustix::process::getsid(None).ok())),
         |tty| tty.to_string_lossy().trim_start_matches("/dev/").to_owned(),
     )
+}
+
+/// A process group that runs under a pane's program, and is not its own.
+pub struct Job {
+    pub group: i32,
+    /// Whether it has the terminal.
+    pub is_in_front: bool,
+    /// To the second.
+    pub started: Time,
+}
+
+/// This one starts a process: `ps`.
+pub fn jobs_under(pid: i32) -> Result<Vec<Job>> {
+    let ps = Exec::cmd("ps")
+        .args(["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "tpgid=", "-o", "etime="]);
+    let listed = super::command::run(ps, b"", Duration::from_secs(10))
+        .map_err(|failure| Error::substrate("IoError", failure.describe("ps")))?;
+    let row = |line: &str| {
+        let (numbers, elapsed) = line.trim().rsplit_once(' ')?;
+        let numbers: Vec<i32> = numbers.split_whitespace().filter_map(|number| number.parse().ok()).collect();
+        let parts = elapsed.rsplit([':', '-']).zip([1, 60, 3600, 86_400]);
+        let seconds = parts.map(|(part, unit)| part.parse::<u64>().unwrap_or(0) * unit).sum();
+        Some((<[i32; 4]>::try_from(numbers).ok()?, super::now().minus(Duration::from_secs(seconds))))
+    };
+    let rows: Vec<_> = listed.stdout_str().lines().filter_map(row).collect();
+    let (mut family, mut jobs) = (vec![pid], Vec::new());
+    while let Some(parent) = family.pop() {
+        for &([child, _, group, front], started) in rows.iter().filter(|(numbers, _)| numbers[1] == parent) {
+            family.push(child);
+            jobs.extend((child == group).then_some(Job { group, is_in_front: group == front, started }));
+        }
+    }
+    Ok(jobs)
 }
 
 /// Polls, for a change in another process that sends no word of it.

@@ -67,8 +67,9 @@ fn of_task(scene: Scene, index: usize) -> Vec<Suggestion> {
 fn assignments(scene: Scene, ws: &str, task: &str) -> Vec<Suggestion> {
     let crew: Vec<_> = scene.overview.agents.iter().filter(|member| member.agent.workstream == ws).collect();
     let idle = || crew.iter().filter(|member| member.is_idle()).map(|member| &member.agent);
-    // `send` refuses a known agent CLI, which would leave the hand-over half done.
-    let (typed_to, by_hand): (Vec<_>, Vec<_>) = idle().partition(|agent| agent.run.harness.is_none());
+    // `send` refuses a known CLI that has no adapter wired in, which would leave the hand-over half done.
+    let (typed_to, by_hand): (Vec<_>, Vec<_>) =
+        idle().partition(|agent| agent.run.harness.is_none() || agent.run.adapter.is_some());
     let mut commands: Vec<_> =
         typed_to.iter().map(|agent| suggest::hand_over(ws, task, agent.name())).collect();
     commands.extend(by_hand.iter().map(|agent| suggest::claim_for(ws, task, agent.name())));
@@ -89,12 +90,10 @@ fn assignments(scene: Scene, ws: &str, task: &str) -> Vec<Suggestion> {
 
 fn of_agent(Member { agent, .. }: &Member) -> Vec<Suggestion> {
     let (ws, name) = (agent.workstream.as_str(), agent.name());
-    vec![
-        suggest::read(ws, name),
-        attach(&agent.run),
-        suggest::show_agent(ws, name),
-        suggest::close_agent(ws, name),
-    ]
+    let abort = (agent.run.is_in_a_turn() && agent.run.harness.is_some() && agent.run.adapter.is_some())
+        .then(|| suggest::abort(ws, name));
+    let rest = [attach(&agent.run), suggest::show_agent(ws, name), suggest::close_agent(ws, name)];
+    [suggest::read(ws, name)].into_iter().chain(answers(ws, &agent.run)).chain(abort).chain(rest).collect()
 }
 
 fn of_need(scene: Scene, need: &Need) -> Vec<Suggestion> {
@@ -102,12 +101,25 @@ fn of_need(scene: Scene, need: &Need) -> Vec<Suggestion> {
     let mut commands = match (need.kind, &need.task) {
         (Kind::Died, Some((ws, task))) if need.run.ending.is_some() => assignments(scene, ws, task),
         (Kind::Died, _) => Vec::new(),
+        (Kind::Prompt, _) => {
+            need.prompt.iter().map(|id| suggest::receipt(ws, name, &id.to_string())).collect()
+        }
         (Kind::Forgotten, _) => vec![suggest::close_agent(ws, name), attach(&need.run)],
-        _ => vec![attach(&need.run)],
+        _ => [answers(ws, &need.run), vec![attach(&need.run)]].concat(),
     };
+    commands.extend(
+        (need.run.ending.is_some() && need.run.conversation.is_some()).then(|| suggest::resume(ws, name)),
+    );
     commands.push(suggest::read(ws, name));
     commands.extend(need.task.iter().map(|(ws, task)| suggest::show(ws, task)));
     commands
+}
+
+fn answers(ws: &str, run: &Run) -> Vec<Suggestion> {
+    let both = |dialog: &crate::model::Uid| {
+        [suggest::allow, suggest::deny].map(|answer| answer(ws, &run.name, &dialog.to_string()))
+    };
+    run.dialog.iter().flat_map(both).collect()
 }
 
 fn attach(run: &Run) -> Suggestion {

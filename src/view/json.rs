@@ -112,7 +112,7 @@ pub fn steps(suggestions: &[Suggestion]) -> Vec<Value> {
         .collect()
 }
 
-pub fn agent(member @ Member { agent, seen, tasks }: &Member) -> Value {
+pub fn agent(member @ Member { agent, seen, tasks, .. }: &Member) -> Value {
     json!({
         "name": agent.name(),
         "workstreamName": agent.workstream,
@@ -130,12 +130,17 @@ pub fn agent(member @ Member { agent, seen, tasks }: &Member) -> Value {
         "text": seen.detail,
         "idle": member.is_idle(),
         "turns": agent.run.turns,
+        "incarnation": agent.run.token,
+        "adapter": agent.run.adapter,
+        "sessionId": agent.run.conversation,
+        "dialog": agent.run.dialog,
+        "queued": member.queued,
         "tasks": tasks.iter().map(|(ws, task)| format!("{ws}/{task}")).collect::<Vec<_>>(),
     })
 }
 
 pub fn orphan(pane: &Listed) -> Value {
-    json!({ "paneId": pane.id, "command": pane.command, "window": pane.window })
+    json!({ "paneId": pane.id, "command": pane.command, "title": pane.title, "window": pane.window })
 }
 
 pub fn workspace(desk: &Desk) -> Value {
@@ -187,6 +192,7 @@ fn need(need: &Need) -> Value {
         "taskName": need.task.as_ref().map(|(_, task)| task),
         "since": need.since,
         "headline": need.headline,
+    "msgId": need.prompt,
         "detail": need.detail,
     })
 }

@@ -118,7 +118,9 @@ impl Look {
     pub fn need_mark(&self, kind: attention::Kind) -> (Role, &'static str, Role) {
         match kind {
             attention::Kind::Permission => (Role::Warn, self.glyphs.attention, Role::Attention),
-            attention::Kind::Error | attention::Kind::Died => (Role::Bad, self.glyphs.failed, Role::Alarm),
+            attention::Kind::Error | attention::Kind::Died | attention::Kind::Prompt => {
+                (Role::Bad, self.glyphs.failed, Role::Alarm)
+            }
             attention::Kind::Waiting => (Role::Warn, self.glyphs.idle, Role::Attention),
             attention::Kind::Silent => (Role::Warn, self.glyphs.unknown, Role::Strong),
             attention::Kind::Forgotten => (Role::Quiet, self.glyphs.idle, Role::Text),

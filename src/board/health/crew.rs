@@ -31,10 +31,16 @@ fn ghosts(board: &Board) -> Check {
 fn orphans(board: &Board) -> Check {
     let panes: Vec<_> = board.orphans.iter().map(|pane| format!("{} ({})", pane.id, pane.command)).collect();
     let remedy = "These panes of the workstream's session run an agent CLI that mu did not spawn, so they hold no \
-        tasks and show no state. mu leaves them alone.";
+        tasks and show no state. mu leaves them alone until you adopt them.";
     Check::new("orphan-panes", "every agent CLI in the session is an agent", remedy)
         .unless(panes.is_empty(), Level::Warn, format!("not spawned by mu: {}", some_of(&panes, 4)))
-        .with([suggest::agents(&board.workstream.name)])
+        .with(board.orphans.iter().map(|pane| {
+            suggest::adopt(
+                &board.workstream.name,
+                &pane.id,
+                &format!("adopted-{}", pane.id.trim_start_matches('%')),
+            )
+        }))
 }
 
 fn checkouts(board: &Board) -> Check {

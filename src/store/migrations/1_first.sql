@@ -141,8 +141,7 @@ CREATE TABLE runs (
   pane_id TEXT NOT NULL,
   pane_pid INTEGER NOT NULL,
   pane_tty TEXT NOT NULL,
-  -- Whether mu wired its adapter in at launch, which it cannot do for a pane that it adopts.
-  wired INTEGER NOT NULL DEFAULT 0,
+  adapter TEXT,
   conversation TEXT,
   -- The file in which the CLI records what its hooks do not tell.
   journal TEXT,
@@ -198,13 +197,12 @@ CREATE TABLE prompts (
 CREATE INDEX prompts_pending ON prompts (run) WHERE delivery IN ('queued', 'sending');
 CREATE INDEX prompts_needing_you ON prompts (run) WHERE needs_you;
 
--- The journal of `agent spawn --task`, written before each step so that no step is done twice.
+-- The journal of `agent spawn --task`, by which the same command again starts nothing new.
 CREATE TABLE spawn_attempts (
   task INTEGER NOT NULL,
   key TEXT NOT NULL,
   -- A digest of what was asked for.
   request INTEGER NOT NULL,
-  name TEXT NOT NULL,
   run INTEGER NOT NULL,
   prompt INTEGER NOT NULL,
   PRIMARY KEY (task, key)

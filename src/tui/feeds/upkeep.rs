@@ -1,5 +1,6 @@
-//! Notices an agent that looks dead, and starts `mu reap` to decide. The dashboard itself writes
-//! nothing. This goes on while the screen is paused, since the crew is not.
+//! Notices an agent that looks dead, is not in the state on record, or could take a queued prompt, and
+//! starts `mu reap` to see to it. The dashboard itself writes nothing.
+//! This goes on while the screen is paused, since the crew is not.
 
 use std::path::Path;
 use std::sync::mpsc::Receiver;
@@ -8,16 +9,20 @@ use std::time::{Duration, Instant};
 use subprocess::Exec;
 
 use super::{Order, wait};
-use crate::board::agents::looks_dead;
+use crate::board::agents::{awaits_courier, looks_dead, second_opinion};
+use crate::model::Agent;
 use crate::store::Db;
 use crate::sys::{Paths, command};
 
 const PULSE: Duration = Duration::from_millis(150);
+/// How often second sources are read.
+const LOOK: Duration = Duration::from_secs(1);
 /// While tmux does not answer, each attempt waits twice as long as the last, up to this.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 pub(super) fn run(db: &Db, paths: &Paths, program: &Path, orders: &Receiver<Order>) {
     let (mut version, mut agents, mut suspects) = (None, Vec::new(), Vec::new());
+    let (mut amiss, mut next_look) = (Vec::new(), Instant::now());
     let (mut next_try, mut patience) = (Instant::now(), PULSE);
     while wait(orders, PULSE).is_some() {
         let current = db.data_version().ok();
@@ -26,8 +31,21 @@ pub(super) fn run(db: &Db, paths: &Paths, program: &Path, orders: &Receiver<Orde
         {
             (version, agents) = (current, live);
         }
-        let now: Vec<_> =
-            agents.iter().filter(|agent| looks_dead(&agent.run)).map(|agent| agent.run.token).collect();
+        if Instant::now() >= next_look
+            && let Ok(database) = db.mark()
+        {
+            let is_off = |agent: &&Agent| {
+                second_opinion(&agent.run, database).is_some() || awaits_courier(db, &agent.run, database)
+            };
+            (amiss, next_look) =
+                (agents.iter().filter(is_off).map(|agent| agent.run.token).collect(), Instant::now() + LOOK);
+        }
+        let now: Vec<_> = agents
+            .iter()
+            .map(|agent| &agent.run)
+            .filter(|run| amiss.contains(&run.token) || looks_dead(run))
+            .map(|run| run.token)
+            .collect();
         if now != suspects {
             (suspects, next_try, patience) = (now, Instant::now(), PULSE / 2);
         }
@@ -37,6 +55,7 @@ pub(super) fn run(db: &Db, paths: &Paths, program: &Path, orders: &Receiver<Orde
                 b"",
                 Duration::from_secs(150),
             );
+            amiss.clear();
             (next_try, patience) = (Instant::now() + patience, (patience * 2).min(LONGEST_WAIT));
         }
     }

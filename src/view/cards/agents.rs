@@ -11,7 +11,7 @@ use crate::view::{Key, Look, Role, Scene, Table};
 pub fn agents(scene: Scene, size: Size) -> Table {
     let (members, look) = (&scene.board.agents, scene.look);
     let row = move |index: usize| {
-        let member @ Member { agent, seen, tasks } = &members[index];
+        let member @ Member { agent, seen, tasks, .. } = &members[index];
         let (role, glyph) = look.agent_mark(seen.state);
         let task = tasks.first().map_or(look.line(Role::Quiet, look.glyphs.none), |(_, task)| {
             let more = if tasks.len() > 1 { format!(" +{}", tasks.len() - 1) } else { String::new() };
@@ -60,7 +60,7 @@ pub fn agents(scene: Scene, size: Size) -> Table {
         row: Box::new(row),
         key: Box::new(|index| Key::Agent(members[index].agent.run.token)),
         words: Box::new(move |index| {
-            let member @ Member { agent, seen, tasks } = &members[index];
+            let member @ Member { agent, seen, tasks, .. } = &members[index];
             let task = tasks.first().map_or("", |(_, task)| task);
             format!(
                 "{} {} {} {} {task} {}",

@@ -139,7 +139,7 @@ fn tasks(page: &mut Page, scene: Scene, heading: &str, list: &[usize], most: usi
     );
 }
 
-fn agent(page: &mut Page, scene: Scene, member @ Member { agent, seen, tasks }: &Member) -> String {
+fn agent(page: &mut Page, scene: Scene, member @ Member { agent, seen, tasks, .. }: &Member) -> String {
     let (look, run) = (scene.look, &agent.run);
     page.field(
         "state",
@@ -149,6 +149,9 @@ fn agent(page: &mut Page, scene: Scene, member @ Member { agent, seen, tasks }: 
         ],
     );
     seen.detail.iter().for_each(|detail| page.plain_field("says", detail));
+    if member.queued > 0 {
+        page.plain_field("queued", count(member.queued, "prompt"));
+    }
     if !tasks.is_empty() {
         page.field("task", look.dotted(tasks.iter().map(|(_, task)| look.span(Role::Id, task))));
     }

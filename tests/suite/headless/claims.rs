@@ -38,7 +38,7 @@ fn me_knows_the_agent_by_its_pane_even_without_its_variables() {
     let home = auth();
     home.spawn("auth/worker-1");
     let ask = |line: &str| -> Value {
-        let line = format!("unset MU_AGENT_NAME MU_AGENT_TOKEN MU_SESSION; mu --json {line}");
+        let line = format!("unset MU_AGENT_NAME MU_AGENT_RUN MU_SESSION; mu --json {line}");
         serde_json::from_str(&home.in_pane("auth/worker-1", &line).succeeded()).unwrap()
     };
     assert_eq!(each(&ask("me next")["items"], "name"), ["design"]);

@@ -1,6 +1,9 @@
 //! `mu agent`.
 
-use std::path::PathBuf;
+mod prompts;
+mod spawn;
+
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
@@ -8,17 +11,17 @@ use serde_json::json;
 use super::output::{self, Reply, plain};
 use super::{Context, input, me, workspace};
 use crate::board::{Facts, Member, agents};
-use crate::crew::{self, Disposal, Reaped};
-use crate::model::text::{count, some_of};
-use crate::model::{self, Agent, AgentState, Error, Result, name, suggest};
+use crate::crew::{Disposal, Reaped};
+use crate::model::text::some_of;
+use crate::model::{self, Agent, AgentState, Error, Result};
+use crate::sys;
 use crate::view::{Role, json, plain};
-use crate::{harness, sys};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Verb {
     /// Start an agent in a tmux pane
-    Spawn(Spawn),
+    Spawn(spawn::Spawn),
     /// List the agents, after reaping the dead
     List,
     /// Show an agent, its tasks and the end of its pane
@@ -28,15 +31,40 @@ pub enum Verb {
         /// How many lines of the pane
         #[arg(short = 'n', long, default_value_t = 20)]
         lines: usize,
+        /// Show how this prompt stands instead, and take it off the list of needs
+        #[arg(long, value_name = "ID")]
+        receipt: Option<String>,
     },
-    /// Paste a prompt into an agent's pane and submit it
-    Send {
+    /// Give an agent a prompt, now or when it can take one
+    Send(prompts::Send),
+    /// Allow or deny what an agent's dialog asks
+    Answer {
         #[command(flatten)]
         agent: Name,
-        /// The prompt, or - for standard input
-        #[arg(allow_hyphen_values = true)]
-        text: String,
+        /// The answer
+        verdict: prompts::Verdict,
+        /// Only if this dialog is still the one that it shows
+        #[arg(long, value_name = "ID")]
+        dialog: Option<String>,
     },
+    /// End an agent's turn
+    Abort {
+        #[command(flatten)]
+        agent: Name,
+        /// How long the turn may take to end
+        #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = prompts::seconds)]
+        timeout: Duration,
+    },
+    /// Signal the tool that an agent is stuck in
+    Kick {
+        #[command(flatten)]
+        agent: Name,
+        /// SIGINT, SIGTERM or SIGKILL
+        #[arg(long, default_value = "SIGINT")]
+        signal: String,
+    },
+    /// Make an agent of a pane that you opened yourself
+    Adopt(spawn::Adopt),
     /// Print an agent's pane, or the last of it if the agent has died
     Read {
         #[command(flatten)]
@@ -73,36 +101,19 @@ pub struct Name {
     name: String,
 }
 
-#[derive(Args)]
-pub struct Spawn {
-    #[command(flatten)]
-    agent: Name,
-    /// The agent CLI; its command is $MU_<CLI>_COMMAND, or else this name
-    #[arg(long, default_value = harness::DEFAULT_CLI)]
-    cli: String,
-    /// A shell line to run instead
-    #[arg(long)]
-    command: Option<String>,
-    /// Share a window of this name with other agents
-    #[arg(long)]
-    tab: Option<String>,
-    /// full-access or read-only; recorded, not enforced
-    #[arg(long, default_value = "full-access", value_parser = input::choice::<model::Role>)]
-    role: model::Role,
-    /// The folder to start in
-    #[arg(long, value_name = "FOLDER")]
-    cwd: Option<PathBuf>,
-    /// Give it a git worktree on a branch of its own, or the one that this name had before
-    #[arg(long, visible_alias = "worktree", conflicts_with = "cwd")]
-    workspace: bool,
-}
-
 pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
     match verb {
-        Verb::Spawn(args) => spawn(context, args),
+        Verb::Spawn(args) => spawn::spawn(context, args),
+        Verb::Adopt(args) => spawn::adopt(context, args),
         Verb::List => list(context),
-        Verb::Show { agent, lines } => show(context, &agent.name, *lines),
-        Verb::Send { agent, text } => send(context, &agent.name, text),
+        Verb::Show { agent, receipt: Some(id), .. } => prompts::receipt(context, &agent.name, id),
+        Verb::Show { agent, lines, .. } => show(context, &agent.name, *lines),
+        Verb::Send(args) => prompts::send(context, args),
+        Verb::Answer { agent, verdict, dialog } => {
+            prompts::answer(context, &agent.name, *verdict, dialog.as_deref())
+        }
+        Verb::Abort { agent, timeout } => prompts::abort(context, &agent.name, *timeout),
+        Verb::Kick { agent, signal } => prompts::kick(context, &agent.name, signal),
         Verb::Read { agent, lines } => read(context, &agent.name, *lines),
         Verb::Close { agent, discard_workspace: true, .. } => close(context, &agent.name, Disposal::Discard),
         Verb::Close { agent, keep_workspace: true, .. } => close(context, &agent.name, Disposal::Keep),
@@ -112,7 +123,7 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
 }
 
 pub fn reap(context: &mut Context) -> Result<()> {
-    let reaped = context.crew.reap()?;
+    let reaped = context.crew.tend()?;
     if !context.out.is_json {
         return context.out.lines(reaped.iter().map(reaped_words));
     }
@@ -120,9 +131,9 @@ pub fn reap(context: &mut Context) -> Result<()> {
     context.out.json(&json::items(reaped.iter().map(item)))
 }
 
-/// Reaps by what tmux has said, and tells the user of it.
+/// Brings the record up to date by what tmux has said, and tells the user of any death.
 pub fn reconcile(context: &mut Context, facts: &Facts) -> Result<()> {
-    context.crew.reap_seen(facts)?.iter().for_each(|dead| output::remark("note", &reaped_words(dead)));
+    context.crew.tend_seen(facts)?.iter().for_each(|dead| output::remark("note", &reaped_words(dead)));
     Ok(())
 }
 
@@ -132,7 +143,7 @@ pub fn member(context: &Context, agent: Agent, facts: &Facts) -> Result<Member> 
 }
 
 /// The fields of an agent, one on each line.
-pub fn describe(Member { agent, seen, tasks }: &Member) -> Vec<String> {
+pub fn describe(Member { agent, seen, tasks, queued }: &Member) -> Vec<String> {
     let tasks: Vec<_> = tasks
         .iter()
         .map(|(ws, task)| if *ws == agent.workstream { task.clone() } else { format!("{ws}/{task}") })
@@ -140,6 +151,9 @@ pub fn describe(Member { agent, seen, tasks }: &Member) -> Vec<String> {
     let fields = [
         ("state", format!("{} for {}: {}", seen.state, seen.since.age(sys::now()), seen.why)),
         ("says", model::text::line(seen.detail.as_deref().unwrap_or_default()).into()),
+        ("dialog", agent.run.dialog.map(|id| id.to_string()).unwrap_or_default()),
+        ("queued", if *queued > 0 { model::text::count(*queued, "prompt") } else { String::new() }),
+        ("session", agent.run.conversation.clone().unwrap_or_default()),
         ("working on", tasks.join(", ")),
         ("cli", format!("{} ({})", agent.run.cli, agent.role)),
         ("pane", agent.run.pane.id.clone()),
@@ -150,47 +164,6 @@ pub fn describe(Member { agent, seen, tasks }: &Member) -> Vec<String> {
         .filter(|(_, value)| !value.is_empty())
         .map(|(label, value)| format!("  {label:10} : {value}"));
     [format!("{} in workstream {}", agent.name(), agent.workstream)].into_iter().chain(fields).collect()
-}
-
-fn spawn(context: &mut Context, args: &Spawn) -> Result<()> {
-    let spawned = context.crew.spawn(crew::Spawn {
-        agent: context.reference(&args.agent.name)?,
-        cli: args.cli.clone(),
-        command: args.command.clone(),
-        tab: args.tab.clone(),
-        role: args.role,
-        cwd: args.cwd.clone(),
-        workspace: args.workspace,
-    })?;
-    let (agent, session) = (&spawned.agent, spawned.session);
-    let (name, window) = (agent.name(), agent.tab.as_deref().unwrap_or(agent.name()));
-    if !name::is_conventional(name) && !context.out.is_json {
-        output::remark(
-            "hint",
-            &format!("agents are usually named <role>-<n>, such as worker-1; {name} works too"),
-        );
-    }
-    let place = spawned
-        .workspace
-        .as_ref()
-        .map(|workspace| json!({ "path": workspace.path.to_string_lossy(), "branch": workspace.branch }));
-    let shown = json::agent(&member(context, agent.clone(), &Facts::default())?);
-    let line = format!(
-        "Spawned {name} ({}) in window {window} of {}, pane {}",
-        agent.run.cli, session.name, agent.run.pane.id
-    );
-    let inherited = spawned.inherited.filter(|&commits| commits > 0);
-    let reply = Reply::new(line, json!({ "agent": shown, "muxSession": session.name, "workspace": place }))
-        .line(spawned.workspace.map(|workspace| {
-            let how = if spawned.inherited.is_some() { " (picked up)" } else { "" };
-            format!("  workspace: {} on {}{how}", workspace.path.display(), workspace.branch)
-        }))
-        .warn(
-            inherited
-                .map(|commits| format!("the workspace already holds {}", count(commits, "unlanded commit"))),
-        )
-        .next([suggest::read(&agent.workstream, name), session.attach]);
-    context.out.reply(reply)
 }
 
 fn list(context: &mut Context) -> Result<()> {
@@ -210,7 +183,7 @@ fn list(context: &mut Context) -> Result<()> {
             (members.iter().map(json::agent).collect(), orphans.iter().map(json::orphan).collect());
         return context.out.json(&json!({ "workstreamName": ws.name, "agents": agents, "orphans": orphans }));
     }
-    let row = |Member { agent, seen, tasks }: &Member| {
+    let row = |Member { agent, seen, tasks, .. }: &Member| {
         let tasks: Vec<_> = tasks.iter().map(|(_, task)| task).collect();
         vec![
             (Role::Agent, agent.name().into()),
@@ -241,17 +214,9 @@ fn show(context: &mut Context, name: &str, lines: usize) -> Result<()> {
     let member = member(context, db.agent(&db.workstream(&agent.workstream)?, &agent.name)?, &facts)?;
     let (scrollback, _) = context.crew.read(&agent, input::limit(lines))?;
     if context.out.is_json {
-        return context.out.json(&json!({ "agent": json::agent(&member), "scrollback": scrollback }));
+        return context.out.json(&json!({ "agent": json::agent(&member), "scrollback": scrollback, "lastMessage": context.crew.db().last_message(member.agent.run.token)? }));
     }
     context.out.lines(describe(&member).into_iter().chain([String::new(), scrollback]))
-}
-
-fn send(context: &mut Context, name: &str, text: &str) -> Result<()> {
-    let (to, prompt) = (context.agent_reference(name)?, input::text(text)?);
-    context.crew.send(&to, &prompt)?;
-    let value = json!({ "agentName": to.name, "sentBytes": prompt.len(), "delivered": true });
-    let line = format!("Sent {} to {}", count(prompt.len(), "byte"), to.name);
-    context.out.reply(Reply::new(line, value).next([suggest::read(&to.workstream, &to.name)]))
 }
 
 fn read(context: &mut Context, name: &str, lines: usize) -> Result<()> {

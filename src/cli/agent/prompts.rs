@@ -1,0 +1,143 @@
+//! The verbs that reach into an agent's pane: send, answer, abort and kick, and the receipt of a prompt.
+
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::Name;
+use crate::cli::output::Reply;
+use crate::cli::{Context, input};
+use crate::crew::{Ref, Sending};
+use crate::model::prompt::{Delivery, Mode, Prompt};
+use crate::model::{Error, Kind, Result, suggest};
+
+#[derive(Args)]
+pub struct Send {
+    #[command(flatten)]
+    agent: Name,
+    /// The prompt, /new or /compact; - for standard input
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// Start a new conversation with it
+    #[arg(long)]
+    fresh: bool,
+    /// Put it into the running turn, after the current tool; pi only
+    #[arg(long, conflicts_with_all = ["fresh", "interrupt"])]
+    steer: bool,
+    /// End the running turn first
+    #[arg(long, alias = "force")]
+    interrupt: bool,
+    /// How long the turn may take to end
+    #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = seconds)]
+    timeout: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Verdict {
+    Allow,
+    Deny,
+}
+
+pub fn send(context: &mut Context, args: &Send) -> Result<()> {
+    let (to, text) = (context.agent_reference(&args.agent.name)?, input::text(&args.text)?);
+    let mode = if args.fresh {
+        Mode::Fresh
+    } else if args.steer {
+        Mode::Steer
+    } else {
+        Mode::Plain
+    };
+    let sent = context
+        .crew
+        .send(&to, Sending { text: &text, mode, interrupt: args.interrupt.then_some(args.timeout) })?;
+    let mut value = receipt_json(&sent.prompt);
+    (value["agentName"], value["sentBytes"]) = (to.name.clone().into(), text.len().into());
+    value["incarnation"] = sent.agent.run.token.to_string().into();
+    let reply =
+        Reply::new(standing(&sent.prompt, &to.name), value).next([suggest::read(&to.workstream, &to.name)]);
+    conclude(context, reply, &to, &sent.prompt)
+}
+
+/// A prompt that was refused or may have been lost is an error, after the reply that holds its id.
+pub fn conclude(context: &mut Context, reply: Reply, to: &Ref, prompt: &Prompt) -> Result<()> {
+    let error = match prompt.delivery {
+        Delivery::Refused => Error::conflict("PromptRefusedError", standing(prompt, &to.name)),
+        Delivery::Unknown => Error::new(Kind::Failed, "DeliveryUnknownError", standing(prompt, &to.name))
+            .suggest(suggest::receipt(&to.workstream, &to.name, &prompt.id.to_string())),
+        _ => return context.out.reply(reply),
+    };
+    if context.out.is_json {
+        context.out.json(&reply.json)?;
+    }
+    Err(error.suggest(suggest::read(&to.workstream, &to.name)))
+}
+
+pub fn standing(prompt: &Prompt, agent: &str) -> String {
+    let (id, why) = (prompt.id, prompt.why.as_deref().unwrap_or("others are ahead of it"));
+    match prompt.delivery {
+        Delivery::Delivered => format!("Delivered {id} to {agent}"),
+        Delivery::Queued | Delivery::Sending | Delivery::Handed => format!("Queued {id} for {agent}: {why}"),
+        Delivery::Refused => format!("prompt {id} was not sent to {agent}: {why}"),
+        Delivery::Unknown => {
+            format!("prompt {id} may or may not have reached {agent}, and will not be sent again: {why}")
+        }
+    }
+}
+
+pub fn receipt_json(prompt: &Prompt) -> Value {
+    json!({ "msgId": prompt.id, "delivery": prompt.delivery.word(), "delivered": prompt.delivery == Delivery::Delivered, "reason": prompt.why })
+}
+
+pub fn receipt(context: &mut Context, name: &str, id: &str) -> Result<()> {
+    let agent = context.agent_reference(name)?;
+    let prompt = context.crew.receipt(&agent, id)?;
+    let (mut value, text) = (receipt_json(&prompt), Some(&prompt.text).filter(|text| !text.is_empty()));
+    (value["text"], value["sender"], value["createdAt"]) =
+        (text.cloned().into(), prompt.sender.clone().into(), json!(prompt.created_at));
+    context
+        .out
+        .reply(Reply::new(standing(&prompt, &agent.name), value).line(text.map(|text| format!("\n{text}"))))
+}
+
+pub fn answer(context: &mut Context, name: &str, verdict: Verdict, dialog: Option<&str>) -> Result<()> {
+    let (agent, allowed) = (context.agent_reference(name)?, verdict == Verdict::Allow);
+    let asked = context.crew.answer(&agent, allowed, dialog)?;
+    let line = format!("{} {}: {asked}", if allowed { "Allowed" } else { "Denied" }, agent.name);
+    context
+        .out
+        .reply(Reply::new(line, json!({ "agentName": agent.name, "allowed": allowed, "asked": asked })))
+}
+
+pub fn abort(context: &mut Context, name: &str, patience: Duration) -> Result<()> {
+    let agent = context.agent_reference(name)?;
+    let was_busy = context.crew.abort(&agent, patience)?;
+    let line = if was_busy {
+        format!("Ended {}'s turn", agent.name)
+    } else {
+        format!("{} is in no turn (no change)", agent.name)
+    };
+    context.out.reply(Reply::new(line, json!({ "agentName": agent.name, "wasBusy": was_busy })))
+}
+
+pub fn kick(context: &mut Context, name: &str, signal: &str) -> Result<()> {
+    let word = signal.to_uppercase();
+    let signal = match word.trim_start_matches("SIG") {
+        "INT" => Signal::INT,
+        "TERM" => Signal::TERM,
+        "KILL" => Signal::KILL,
+        _ => return Err(Error::usage(format!("--signal is SIGINT, SIGTERM or SIGKILL, not {signal:?}"))),
+    };
+    let agent = context.agent_reference(name)?;
+    let groups = context.crew.kick(&agent, signal)?;
+    let value = json!({ "agentName": agent.name, "signal": word, "processGroups": groups });
+    context.out.reply(Reply::new(format!("Sent {word} to what {} is running", agent.name), value))
+}
+
+pub fn seconds(text: &str) -> std::result::Result<Duration, String> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or_else(|| "expected a number of seconds".into())
+}

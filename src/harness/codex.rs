@@ -1,0 +1,94 @@
+//! Codex. The hooks go in as `-c` overrides, and it asks the user once to review them. An API error
+//! fires none, so its rollout file is a second source, and its title a third.
+
+use std::io::{Read, Seek, SeekFrom};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Adapter, Channel, Heard, Keys, Wired, Wiring, hooks};
+use crate::model::{AgentState, Result, Run, Time};
+
+pub static ADAPTER: Adapter = Adapter {
+    name: "codex",
+    package: "codex",
+    plug,
+    resume: "resume",
+    hear,
+    look: |screen| {
+        super::ruled_box(screen, '›')
+            .filter(|_| screen.shows_cursor)
+            .unwrap_or_else(|| super::dialog(screen, &QUESTIONS, "esc to cancel"))
+    },
+    aside,
+    is_working: Some(|screen| screen.title.starts_with(|c| ('\u{2800}'..='\u{28ff}').contains(&c))),
+    allow: |screen| screen.last(|row| row.contains("1. Yes") && row.ends_with("(y)")).map(|_| "y"),
+    channel: Channel::Paste(Keys {
+        // In a repository, /new opens a picker.
+        new: "/clear",
+        compact: "/compact",
+        compact_takes_instructions: false,
+        interrupt: &["Escape"],
+        enter_delay: Duration::ZERO,
+    }),
+};
+
+const QUESTIONS: [&str; 4] = [
+    "Trust this folder?",
+    "Hooks need review",
+    "Would you like to run the following command?",
+    "Would you like to make the following edits?",
+];
+/// An event that Codex does not know stops it from starting.
+const EVENTS: [&str; 7] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PermissionRequest",
+    "PostToolUse",
+    "Stop",
+    "Interrupt",
+];
+/// How much of the rollout's end is read.
+const TAIL: u64 = 16 << 10;
+
+/// The user's approval covers the command, so it never varies.
+fn plug(_: &Wiring) -> Result<Wired> {
+    let hook = |event| {
+        [
+            "-c".into(),
+            format!(
+                r#"hooks.{event}=[{{hooks=[{{type="command",command='"$MU_BIN" hook codex',timeout=3}}]}}]"#
+            ),
+        ]
+    };
+    // Hooks in a shared daemon would not get this agent's variables.
+    Ok(Wired {
+        arguments: ["--no-daemon".into()].into_iter().chain(EVENTS.into_iter().flat_map(hook)).collect(),
+        ..Wired::default()
+    })
+}
+
+fn hear(payload: &Value) -> Option<Heard> {
+    if payload["hook_event_name"] == "Interrupt" {
+        return Some(Heard::state(AgentState::NeedsInput, Some("interrupted".into())));
+    }
+    hooks::hear(payload)
+}
+
+fn aside(run: &Run) -> Option<Heard> {
+    let (mut file, mut tail) =
+        (std::fs::File::open(run.journal.as_ref().filter(|_| run.is_in_a_turn())?).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL)))
+        .and_then(|_| file.read_to_end(&mut tail))
+        .ok()?;
+    let mut lines =
+        tail.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    let last = lines.find(|line| {
+        matches!(line["payload"]["type"].as_str(), Some("task_started" | "task_complete" | "turn_aborted"))
+    })?;
+    let is_of_this_turn = last["timestamp"].as_str()?.parse::<Time>().ok()? >= run.state_since;
+    hooks::text(&last["payload"]["error"]["message"])
+        .filter(|_| is_of_this_turn)
+        .map(|error| Heard::state(AgentState::Error, Some(error)))
+}

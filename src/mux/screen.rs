@@ -1,0 +1,66 @@
+//! What a pane shows right now, for telling an empty input box from a draft or a dialog.
+
+use ansi_to_tui::IntoText;
+use ratatui::style::Style;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Screen {
+    pub title: String,
+    /// The column and row. A CLI that hides the cursor still keeps it where the typing goes.
+    pub cursor: (usize, usize),
+    pub shows_cursor: bool,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Row {
+    /// With no blanks at its end.
+    pub text: String,
+    /// Of each character.
+    styles: Vec<Style>,
+}
+
+/// The line that `Screen::parse` expects ahead of a styled capture.
+pub(super) const HEADER: &str = "#{cursor_flag} #{cursor_x} #{cursor_y} #{pane_title}";
+
+impl Screen {
+    pub fn parse(capture: &str) -> Self {
+        let (header, rows) = capture.split_once('\n').unwrap_or_default();
+        let mut fields = header.splitn(4, ' ');
+        let mut number = || fields.next().and_then(|field| field.parse::<usize>().ok());
+        let (is_shown, cursor) = (number() == Some(1), number().zip(number()));
+        let row = |line: ratatui::text::Line| Row {
+            text: line.to_string().trim_end().into(),
+            styles: line.spans.iter().flat_map(|span| span.content.chars().map(|_| span.style)).collect(),
+        };
+        Self {
+            title: fields.next().unwrap_or_default().into(),
+            cursor: cursor.unwrap_or_default(),
+            shows_cursor: is_shown,
+            rows: rows.into_text().into_iter().flatten().map(row).collect(),
+        }
+    }
+
+    /// The last row that passes the test.
+    pub fn last(&self, test: impl Fn(&str) -> bool) -> Option<usize> {
+        self.rows.iter().rposition(|row| test(&row.text))
+    }
+
+    /// Whether the letters and digits of `words` stand on it in order, however they were wrapped or boxed.
+    pub fn holds(&self, words: &str) -> bool {
+        let bare = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+        self.rows.iter().map(|row| bare(&row.text)).collect::<String>().contains(&bare(words))
+    }
+}
+
+impl Row {
+    /// The styles of the characters that are not blank, from the given one on.
+    pub fn inked(&self, from: usize) -> impl Iterator<Item = Style> {
+        self.text
+            .chars()
+            .zip(&self.styles)
+            .skip(from)
+            .filter(|(c, _)| !c.is_whitespace())
+            .map(|(_, style)| *style)
+    }
+}
