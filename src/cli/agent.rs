@@ -45,6 +45,8 @@ pub enum Verb {
         #[arg(short = 'n', long, default_value_t = 0)]
         lines: usize,
     },
+    /// Wait until agents end a turn or show a dialog; exit 5 on a timeout, 6 if one dies
+    Wait(super::wait::Agents),
     /// Kill an agent's pane, reopen its tasks, and remove its workspace if that is clean
     Close {
         #[command(flatten)]
@@ -104,6 +106,7 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
         Verb::Show { agent, lines } => show(context, &agent.name, *lines),
         Verb::Send { agent, text } => send(context, &agent.name, text),
         Verb::Read { agent, lines } => read(context, &agent.name, *lines),
+        Verb::Wait(args) => super::wait::for_agents(context, args),
         Verb::Close { agent, discard_workspace: true, .. } => close(context, &agent.name, Disposal::Discard),
         Verb::Close { agent, keep_workspace: true, .. } => close(context, &agent.name, Disposal::Keep),
         Verb::Close { agent, .. } => close(context, &agent.name, Disposal::IfClean),

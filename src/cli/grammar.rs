@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::{agent, dashboard, doctor, import, log, me, state, task, workspace, workstream};
+use super::{agent, dashboard, doctor, guide, import, log, me, state, task, wait, workspace, workstream};
 
 const ABOUT: &str = "\
 A dashboard for a crew of coding agents. Run `mu` to open it, or `mu demo` to watch one.
@@ -25,7 +25,8 @@ A worker needs:
   mu state                 everything, once";
 
 const EXIT_CODES: &str =
-    "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not found, 4 conflict, 5 tmux, git or the disk failed.";
+    "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not found, 4 conflict, 5 tmux, git or the disk failed.
+A wait adds: 5 timed out, 6 the agent died, 7 it stalled.";
 
 #[derive(Parser)]
 #[command(name = "mu", bin_name = "mu", version, about = ABOUT, after_help = EXIT_CODES, max_term_width = 110)]
@@ -66,6 +67,10 @@ pub enum Command {
         /// Show only this
         about: Option<me::About>,
     },
+    /// Wait for the next event of some tasks and agents, and answer in JSON
+    Wait(wait::Events),
+    /// Print the guide that teaches an agent to use mu
+    Guide(guide::Args),
     /// Read the history, or write a line in it
     Log(log::Args),
     /// Bring in a plan, or a Beads export
@@ -93,7 +98,11 @@ impl Command {
     pub fn takes_workstream(&self) -> bool {
         !matches!(
             self,
-            Self::Demo(_) | Self::Sql { .. } | Self::Reap | Self::Workstream(workstream::Verb::List)
+            Self::Demo(_)
+                | Self::Guide(_)
+                | Self::Sql { .. }
+                | Self::Reap
+                | Self::Workstream(workstream::Verb::List)
         )
     }
 }

@@ -6,6 +6,7 @@ mod dashboard;
 mod doctor;
 mod failure;
 mod grammar;
+mod guide;
 mod import;
 mod input;
 mod log;
@@ -14,6 +15,7 @@ mod output;
 mod sql;
 mod state;
 mod task;
+mod wait;
 mod workspace;
 mod workstream;
 
@@ -55,6 +57,8 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         Command::Workspace(verb) => with(&|context| workspace::run(context, verb)),
         Command::Workstream(verb) => with(&|context| workstream::run(context, verb)),
         Command::Me { about } => with(&|context| me::run(context, *about)),
+        Command::Wait(args) => with(&|context| wait::run(context, args)),
+        Command::Guide(args) => guide::run(args, json),
         Command::Log(args) => with(&|context| log::run(context, args)),
         Command::Import(args) => with(&|context| import::run(context, args)),
         Command::Sql { query } => with(&|context| sql::run(context, query)),

@@ -16,6 +16,7 @@ mod spawn;
 mod sql;
 mod tasks;
 mod verify;
+pub mod wait;
 mod workspaces;
 mod workstreams;
 

@@ -105,6 +105,7 @@ suggestions! {
     show_agent(ws, agent) "Show the agent" => ["mu", "agent", "show", agent, "-w", ws];
     agents(ws) "List the agents" => ["mu", "agent", "list", "-w", ws];
     read(ws, agent) "Read its pane" => ["mu", "agent", "read", agent, "-n", "80", "-w", ws];
+    wait_turn(ws, agent, turns, token) "Wait for its answer" => ["mu", "wait", format!("agent:{ws}/{agent}@{turns}#{token}")];
     close_agent(ws, agent) "Close the agent" => ["mu", "agent", "close", agent, "-w", ws];
     close_keeping(ws, agent) "Close it and keep the checkout" =>
         ["mu", "agent", "close", agent, "--keep-workspace", "-w", ws];
@@ -123,6 +124,14 @@ suggestions! {
     diff(folder, commit, file) "Show the changes" => ["git", "-C", folder, "--literal-pathspecs", "diff", commit, "--", file];
     diff_new(folder, file) "Show the new file" => ["git", "-C", folder, "diff", "--no-index", "--", "/dev/null", file];
     show_commit(root, sha) "Show the commit" => ["git", "-C", root, "show", sha];
+}
+
+/// Outside the table, since it has any number of words.
+pub fn resume(words: impl IntoIterator<Item = String>) -> Suggestion {
+    Suggestion {
+        intent: "Go on waiting",
+        steps: vec![["mu".into(), "wait".into()].into_iter().chain(words).collect()],
+    }
 }
 
 /// Only ids go in, never a title: the text may be pasted into a shell that serves as an agent.

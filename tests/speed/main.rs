@@ -1,5 +1,5 @@
 //! `cargo bench`: the speed targets, measured on the release binary beside the floor.
-//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle.
+//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits.
 #![allow(clippy::unwrap_used)]
 
 mod plan;
@@ -8,6 +8,7 @@ mod screen;
 mod support;
 mod terminal;
 mod verbs;
+mod waits;
 
 use std::time::Duration;
 
@@ -41,6 +42,9 @@ fn main() {
         }
         if wants("idle") {
             screen::idle(&home, tasks);
+        }
+        if wants("waits") {
+            waits::wake(&home, floor);
         }
         if wants("verbs") {
             verbs::each(&home, tasks);

@@ -73,6 +73,8 @@ pub enum Verb {
     },
     /// Close a task
     Close(Close),
+    /// Wait until tasks are closed; exit 5 on a timeout, 6 if an owner dies, 7 if one stalls
+    Wait(super::wait::Tasks),
     /// Reopen a task
     Open(Evidenced),
     /// Keep a task out of the ready set; its dependents go on waiting
@@ -262,6 +264,7 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
         Verb::OwnedBy { agent, all, include_closed } => {
             return read::owned_by(context, agent, *all, *include_closed);
         }
+        Verb::Wait(args) => return super::wait::for_tasks(context, args),
         Verb::Add(args) => edit::add(context, args),
         Verb::Note(args) => edit::note(context, args),
         Verb::Update(args) => edit::update(context, args),

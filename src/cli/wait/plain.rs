@@ -1,0 +1,133 @@
+//! `mu task wait` and `mu agent wait`.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Agents, Flags, OnStall, Tasks, failure, limit, place, read_pane, snapshot, warn_of};
+use crate::cli::Context;
+use crate::cli::output::Reply;
+use crate::crew::wait::{End, Event, Noun, Target, Terms, Waiter, Watch};
+use crate::model::{AgentState, Error, Result, Status, Suggestion, Time, suggest, text};
+
+pub fn for_tasks(context: &mut Context, args: &Tasks) -> Result<()> {
+    wait(context, Noun::Task, &args.ids, args.status, &args.flags)
+}
+
+pub fn for_agents(context: &mut Context, args: &Agents) -> Result<()> {
+    wait(context, Noun::Agent, &args.names, Status::Closed, &args.flags)
+}
+
+/// Leaves signals to end the process.
+struct Sleeper;
+
+impl Waiter for Sleeper {
+    fn sleep(&mut self, span: Duration) -> Option<i32> {
+        std::thread::sleep(span);
+        None
+    }
+
+    fn warn(&mut self, watch: &Watch, stall: &Event) {
+        warn_of(watch, stall);
+    }
+}
+
+fn wait(context: &mut Context, noun: Noun, names: &[String], status: Status, flags: &Flags) -> Result<()> {
+    let target = |name: &String| Ok(Target::new(noun, place(context, noun, name)?));
+    let targets = names.iter().map(target).collect::<Result<_>>()?;
+    let terms = Terms {
+        wants_all: !flags.any && !flags.first,
+        status,
+        timeout: limit(flags.timeout),
+        stuck_after: limit(flags.stuck_after),
+        ends_on_stall: flags.on_stall == OnStall::Exit,
+        is_resumable: false,
+    };
+    let waited = context.crew.wait(targets, &terms, &mut Sleeper)?;
+    if let Some(error) = waited.firing().and_then(|(watch, event)| failure(watch, event)) {
+        return Err(error);
+    }
+    let (watches, timed_out) = (&waited.watches, waited.end == End::TimedOut);
+    let (met, mut unmet): (Vec<_>, Vec<_>) =
+        watches.iter().partition(|watch| reached(watch, &terms).is_some());
+    unmet.retain(|_| timed_out);
+    let first = waited.firing().map(|(watch, _)| watch).filter(|_| flags.first);
+
+    let entry = |watch: &Watch| entry(watch, &terms);
+    let json = json!({
+        "firing": first.map(entry),
+        "all": met.iter().copied().map(entry).collect::<Vec<_>>(),
+        "timedOut": unmet.iter().copied().map(entry).collect::<Vec<_>>(),
+        "elapsedMs": waited.elapsed.as_millis() as u64,
+    });
+    let goal = if noun == Noun::Task { format!("reached {status}") } else { "finished".into() };
+    let (quorum, count) = (if terms.wants_all { "all-of" } else { "any-of" }, watches.len());
+    let summary = if timed_out {
+        format!("{} of {count} {goal}", met.len())
+    } else {
+        format!("{quorum} {count} {goal} in {}ms", waited.elapsed.as_millis())
+    };
+    let spans = watches.iter().any(|watch| watch.target.at.workstream != watches[0].target.at.workstream);
+    let reply = Reply { json, ..Reply::default() }
+        .line(first.map(|watch| watch.target.qualified()))
+        .line([summary.clone()])
+        .line(watches.iter().map(|watch| line(watch, &terms, spans)))
+        .next(
+            if timed_out { unmet } else { first.map_or(met, |first| vec![first]) }
+                .into_iter()
+                .filter_map(hint),
+        );
+    context.out.reply(reply)?;
+    if timed_out {
+        let message = format!("timed out after {}s; {summary}", flags.timeout.as_secs_f64());
+        return Err(Error::substrate("WaitTimeoutError", message));
+    }
+    Ok(())
+}
+
+/// When it got there. Of several tasks that are there only one is taken, but all are told of.
+fn reached(watch: &Watch, terms: &Terms) -> Option<Time> {
+    let task = watch.sight.task.as_ref().filter(|task| task.status() == terms.status);
+    watch
+        .taken
+        .as_ref()
+        .map(|event| event.at)
+        .or(task.map(|task| task.state.closed_at.unwrap_or(task.updated_at)))
+}
+
+fn entry(watch: &Watch, terms: &Terms) -> Value {
+    let (mut entry, at) = (snapshot(watch), reached(watch, terms));
+    entry["reachedTarget"] = at.is_some().into();
+    entry["reachedAt"] = json!(at);
+    if let Some(Event { state: Some(state), text, .. }) = &watch.taken {
+        entry["state"] = json!(state);
+        entry["lastMessage"] = json!(text);
+    }
+    entry
+}
+
+fn line(watch: &Watch, terms: &Terms, qualified: bool) -> String {
+    let mark = if reached(watch, terms).is_some() { '✓' } else { '•' };
+    let name = if qualified { watch.target.qualified() } else { watch.target.at.name.clone() };
+    let event = watch.taken.as_ref();
+    let standing = match &watch.sight.task {
+        Some(task) => task.state.substate.label(),
+        None if watch.target.noun == Noun::Task => "deleted".into(),
+        None => event
+            .and_then(|event| event.state)
+            .or(watch.sight.state())
+            .unwrap_or(AgentState::Dead)
+            .to_string(),
+    };
+    let said = event.and_then(|event| event.text.as_deref());
+    let said = said.map_or(String::new(), |said| format!(": {}", text::block(said).replace('\n', "\n    ")));
+    format!("  {mark} {name} ({standing}){said}")
+}
+
+/// Why an owner stopped is in its pane, not in its task.
+fn hint(watch: &Watch) -> Option<Suggestion> {
+    if watch.target.noun == Noun::Agent || watch.sight.stalled.is_some() {
+        return read_pane(watch);
+    }
+    Some(suggest::show(&watch.target.at.workstream, &watch.target.at.name))
+}
