@@ -109,8 +109,9 @@ suggestions! {
     deny(ws, agent, dialog) "Deny it" => ["mu", "agent", "answer", agent, "deny", "--dialog", dialog, "-w", ws];
     abort(ws, agent) "End its turn" => ["mu", "agent", "abort", agent, "-w", ws];
     receipt(ws, agent, id) "See how the prompt stands" => ["mu", "agent", "show", agent, "--receipt", id, "-w", ws];
-    resume(ws, agent) "Bring its conversation back" => ["mu", "agent", "spawn", agent, "--resume", "-w", ws];
+    respawn(ws, agent) "Bring its conversation back" => ["mu", "agent", "spawn", agent, "--resume", "-w", ws];
     adopt(ws, pane, agent) "Make an agent of it" => ["mu", "agent", "adopt", pane, "--name", agent, "-w", ws];
+    wait_turn(ws, agent, turns, token) "Wait for its answer" => ["mu", "wait", format!("agent:{ws}/{agent}@{turns}#{token}")];
     close_agent(ws, agent) "Close the agent" => ["mu", "agent", "close", agent, "-w", ws];
     close_keeping(ws, agent) "Close it and keep the checkout" =>
         ["mu", "agent", "close", agent, "--keep-workspace", "-w", ws];
@@ -129,6 +130,14 @@ suggestions! {
     diff(folder, commit, file) "Show the changes" => ["git", "-C", folder, "--literal-pathspecs", "diff", commit, "--", file];
     diff_new(folder, file) "Show the new file" => ["git", "-C", folder, "diff", "--no-index", "--", "/dev/null", file];
     show_commit(root, sha) "Show the commit" => ["git", "-C", root, "show", sha];
+}
+
+/// Outside the table, since it has any number of words.
+pub fn resume(words: impl IntoIterator<Item = String>) -> Suggestion {
+    Suggestion {
+        intent: "Go on waiting",
+        steps: vec![["mu".into(), "wait".into()].into_iter().chain(words).collect()],
+    }
 }
 
 /// Only ids go in, never a title: the text may be pasted into a shell that serves as an agent.

@@ -108,7 +108,7 @@ fn of_need(scene: Scene, need: &Need) -> Vec<Suggestion> {
         _ => [answers(ws, &need.run), vec![attach(&need.run)]].concat(),
     };
     commands.extend(
-        (need.run.ending.is_some() && need.run.conversation.is_some()).then(|| suggest::resume(ws, name)),
+        (need.run.ending.is_some() && need.run.conversation.is_some()).then(|| suggest::respawn(ws, name)),
     );
     commands.push(suggest::read(ws, name));
     commands.extend(need.task.iter().map(|(ws, task)| suggest::show(ws, task)));
