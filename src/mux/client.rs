@@ -12,6 +12,11 @@ use crate::sys::{self, command};
 const DEADLINE: Duration = Duration::from_secs(5);
 const GREETING_MS: &str = "3000";
 const NO_SERVER: &str = "NoTmuxServerError";
+/// What a server, and a shell in it, needs of the environment. A final `*` stands for any ending.
+const OF_A_SERVER: &str = "PATH HOME USER LOGNAME SHELL TERM COLORTERM TERMINFO* LANG LANGUAGE LC_* LOCALE_ARCHIVE \
+    LOCPATH TZ TZDIR TMPDIR TMUX* XDG_* ZDOTDIR EDITOR VISUAL DISPLAY WAYLAND_DISPLAY XAUTHORITY WINDOWID \
+    SSH_AUTH_SOCK SSH_AGENT_PID SSH_ASKPASS SSH_CONNECTION KRB5CCNAME DBUS_SESSION_BUS_ADDRESS LD_LIBRARY_PATH \
+    DYLD_LIBRARY_PATH DYLD_FALLBACK_LIBRARY_PATH __CF_USER_TEXT_ENCODING WSL_DISTRO_NAME WSL_INTEROP";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Tmux {
@@ -117,11 +122,14 @@ impl Tmux {
             Self::Named(name) => exec.arg("-L").arg(name),
             Self::At(socket) => exec.arg("-S").arg(socket),
         };
+        let args: Vec<_> = args.into_iter().map(|arg| OsString::from(&arg)).collect();
         // A server that this call starts keeps our environment for every later session of the user's.
-        let ours = std::env::vars_os()
-            .map(|(name, _)| name)
-            .filter(|name| name.as_encoded_bytes().starts_with(b"MU_"));
-        let exec = ours.fold(exec, Exec::env_remove).args(args.into_iter().map(|arg| OsString::from(&arg)));
+        let may_start = args.iter().any(|arg| arg == "new-session" || arg == "start-server");
+        let withheld = std::env::vars_os().map(|(name, _)| name).filter(|name| {
+            let name = name.to_string_lossy();
+            if may_start { !server_needs(&name) } else { name.starts_with("MU_") }
+        });
+        let exec = withheld.fold(exec, Exec::env_remove).args(args);
         let done = command::run(exec, input, DEADLINE)
             .map_err(|failure| Error::substrate("TmuxError", failure.describe("tmux")))?;
         if done.success() {
@@ -133,4 +141,10 @@ impl Tmux {
         let said = if said.trim().is_empty() { done.exit_status.to_string() } else { said.trim().to_owned() };
         Err(Error::substrate(class, format!("tmux: {said}")))
     }
+}
+
+fn server_needs(variable: &str) -> bool {
+    let fits =
+        |name: &str| name.strip_suffix('*').map_or(variable == name, |start| variable.starts_with(start));
+    OF_A_SERVER.split_whitespace().any(fits)
 }

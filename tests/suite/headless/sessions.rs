@@ -88,3 +88,16 @@ fn a_window_that_the_user_opened_outlives_the_teardown() {
     assert_eq!(home.tmux(&["list-panes", "-a", "-F", "#D"]), own);
     assert_eq!(home.json("workstream init auth")["muxSession"], "mu-auth");
 }
+
+#[test]
+fn a_server_that_mu_starts_keeps_no_secret_and_the_agent_still_gets_it() {
+    let home = super::fixtures::auth();
+    let mut spawn = home.mu("agent spawn auth/worker-1 --cli sh");
+    crate::support::finish(spawn.env("SOME_API_KEY", "invented").env("LC_TIME", "C"), "").succeeded();
+    let global = home.tmux(&["show-environment", "-g"]);
+    assert!(
+        !global.contains("invented") && global.contains("LC_TIME=C") && global.contains("HOME="),
+        "{global}"
+    );
+    assert_eq!(home.in_pane("auth/worker-1", "echo $SOME_API_KEY").succeeded(), "invented\n");
+}
