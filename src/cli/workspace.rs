@@ -4,10 +4,10 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 
 use super::Context;
-use super::output::{Reply, plain};
+use super::output::{self, Reply, plain};
 use crate::board::{Desk, Facts};
 use crate::crew::Removed;
-use crate::model::Result;
+use crate::model::{Result, text};
 use crate::mux::Opened;
 use crate::view::{Role, json};
 
@@ -56,7 +56,7 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
     }
 }
 
-pub fn removal_json(Removed { workspace, saved, branches }: &Removed) -> Value {
+pub fn removal_json(Removed { workspace, saved, branches, .. }: &Removed) -> Value {
     let saved = saved.as_ref().map(|saved| saved.to_string_lossy());
     json!({ "name": workspace.name, "path": workspace.path.to_string_lossy(), "savedIn": saved, "branches": branches })
 }
@@ -69,10 +69,15 @@ pub fn conclude(
     removed: &[Removed],
     own_pane: Option<Opened>,
 ) -> Result<()> {
-    for Removed { workspace, saved, branches } in removed {
-        let files = saved.iter().map(|saved| format!("files saved in {}", saved.display()));
-        let kept: Vec<_> =
-            files.chain(branches.iter().map(|branch| format!("commits kept on {branch}"))).collect();
+    for Removed { workspace, saved, branches, released, deleted, .. } in removed {
+        let mut kept: Vec<_> =
+            saved.iter().map(|saved| format!("files saved in {}", saved.display())).collect();
+        kept.extend(released.iter().map(|branch| format!("detached there, to free the branch {branch}")));
+        kept.extend(branches.iter().map(|branch| format!("commits kept on {branch}")));
+        let output: Vec<_> = deleted.iter().map(|entry| entry.to_string_lossy()).collect();
+        kept.extend(
+            (!output.is_empty()).then(|| format!("build output deleted ({})", text::some_of(&output, 3))),
+        );
         let kept = if kept.is_empty() { "it held nothing, and is gone".into() } else { kept.join("; ") };
         reply.lines.push(format!("  workspace {}: {kept}", workspace.name));
     }
@@ -96,12 +101,16 @@ fn list(context: &mut Context, all: bool) -> Result<()> {
     if desks.is_empty() {
         return context.out.lines(["No workspaces."]);
     }
+    for Desk { workspace, changes, .. } in &desks {
+        if let Some(failure) = &changes.failure {
+            output::remark("warning", &format!("workspace {}: {failure}", workspace.name));
+        }
+    }
     let row = |Desk { workspace, changes, in_use }: &Desk| {
         let counts = changes.value.map(|changes| [changes.ahead, changes.behind, changes.dirty].map(plain));
         let name =
             if all { format!("{}/{}", workspace.workstream, workspace.name) } else { workspace.name.clone() };
-        let place =
-            changes.failure.clone().map_or(plain(workspace.path.display()), |failure| (Role::Bad, failure));
+        let place = plain(workspace.path.display());
         let start = [(Role::Agent, name), plain(if *in_use { "live" } else { "-" })];
         [&start[..], &counts.unwrap_or_else(|| ["?"; 3].map(plain)), &[plain(&workspace.branch), place]]
             .concat()

@@ -149,7 +149,7 @@ fn teardown(context: &mut Context, name: Option<&str>, yes: bool) -> Result<()> 
         "workspaceCount": workspaces,
         "workspaces": torn.removed.iter().map(workspace::removal_json).collect::<Vec<_>>(),
     });
-    let to_save = torn.with_work.iter().filter(|_| !yes);
+    let to_save = torn.with_work.iter();
     let reply =
         Reply::new(format!("{} {name}: {parts}", if yes { "Tore down" } else { "Would tear down" }), value)
             .line(to_save.map(|(workspace, work)| {

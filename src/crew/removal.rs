@@ -18,6 +18,11 @@ pub struct Removed {
     pub saved: Option<PathBuf>,
     /// The branches that keep its unlanded commits.
     pub branches: Vec<String>,
+    /// The branch, not mu's own, that it let go of in the trash.
+    pub released: Option<String>,
+    /// The build output that was deleted.
+    pub deleted: Vec<PathBuf>,
+    is_movable: bool,
 }
 
 impl Crew {
@@ -48,7 +53,14 @@ impl Crew {
         let is_build_output = build_output()?;
         // If git cannot say what the folder holds, all of it is saved.
         let holdings = Checkout::open(path).and_then(|checkout| checkout.holdings()).ok();
-        let mut removed = Removed { workspace: workspace.clone(), saved: None, branches: Vec::new() };
+        let mut removed = Removed {
+            workspace: workspace.clone(),
+            saved: None,
+            branches: Vec::new(),
+            released: None,
+            deleted: Vec::new(),
+            is_movable: holdings.as_ref().is_some_and(|holdings| holdings.is_movable),
+        };
         if let Some(head) = holdings.as_ref().and_then(|holdings| holdings.stray_head.as_ref()) {
             let branch = format!("{}-detached-{}", workspace.branch, &head[..8]);
             repo.create_branch(&branch, head)?;
@@ -62,13 +74,17 @@ impl Crew {
             removed.branches.push(branch.clone());
         }
         let ignored = holdings.as_ref().map_or(&[][..], |holdings| &holdings.ignored);
-        let (output, other): (Vec<_>, Vec<_>) =
-            ignored.iter().partition(|entry| is_build_output(path, entry));
+        let other: Vec<_>;
+        (removed.deleted, other) = ignored.iter().cloned().partition(|entry| is_build_output(path, entry));
         let is_empty = other.is_empty()
             && holdings.as_ref().is_some_and(|held| held.dirty == 0 && held.unsure.is_none());
         // git looks once more as it removes, and refuses if a file has appeared meanwhile.
         if (!is_empty && path.exists() || repo.remove_worktree(path).is_err()) && path.exists() {
-            removed.saved = Some(self.move_to_trash(workspace, holdings.is_some())?);
+            let saved = self.move_to_trash(workspace, holdings.is_some())?;
+            // git gives a branch to one checkout at a time, even if that one is in the trash.
+            let borrowed = holdings.and_then(|held| held.branch).filter(|branch| *branch != workspace.branch);
+            removed.released = borrowed.filter(|_| Checkout::open(&saved).and_then(|it| it.detach()).is_ok());
+            removed.saved = Some(saved);
         }
         let unlanded = repo.unlanded(&workspace.branch, &workspace.base);
         if unlanded.as_ref().is_ok_and(|&commits| commits > 0) {
@@ -88,7 +104,9 @@ impl Crew {
             format!("freed workspace{kept}"),
         )?;
         action.commit()?;
-        for entry in removed.saved.iter().flat_map(|saved| output.iter().map(|entry| saved.join(entry))) {
+        for entry in
+            removed.saved.iter().flat_map(|saved| removed.deleted.iter().map(|entry| saved.join(entry)))
+        {
             let _ = std::fs::remove_dir_all(&entry).or_else(|_| std::fs::remove_file(&entry));
         }
         Ok(removed)
@@ -114,10 +132,13 @@ impl Removed {
     /// The commands that get its work back.
     pub fn ways_back(&self) -> Vec<Suggestion> {
         let Workspace { path, root, base, .. } = &self.workspace;
-        let restore = self
-            .saved
-            .iter()
-            .map(|saved| suggest::restore(&saved.to_string_lossy(), &path.to_string_lossy()));
+        let restore = self.saved.iter().map(|saved| {
+            if self.is_movable {
+                suggest::move_back(&root.to_string_lossy(), &saved.to_string_lossy(), &path.to_string_lossy())
+            } else {
+                Checkout::way_back(saved, path)
+            }
+        });
         let commits = |branch| suggest::unlanded(&root.to_string_lossy(), &format!("{base}..{branch}"));
         restore.chain(self.branches.iter().map(commits)).collect()
     }
@@ -139,6 +160,18 @@ pub(super) fn work_in(workspace: &Workspace) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(" and "))
 }
 
+/// The same, with whatever else would send it to the trash.
+pub(super) fn all_to_save(workspace: &Workspace) -> Result<Option<String>> {
+    let (path, is_build_output) = (&workspace.path, build_output()?);
+    let holdings = Checkout::open(path).and_then(|checkout| checkout.holdings()).unwrap_or_default();
+    let kept = holdings.ignored.iter().filter(|entry| !is_build_output(path, entry));
+    let kept: Vec<_> = kept.map(|entry| entry.to_string_lossy()).collect();
+    let ignored = (!kept.is_empty()).then(|| format!("ignored files ({})", text::some_of(&kept, 3)));
+    let parts: Vec<_> =
+        [work_in(workspace), ignored, holdings.unsure.map(Into::into)].into_iter().flatten().collect();
+    Ok((!parts.is_empty()).then(|| parts.join(" and ")))
+}
+
 /// A test of whether an ignored entry of a checkout may be deleted.
 fn build_output() -> Result<impl Fn(&Path, &Path) -> bool> {
     let patterns = Config::load()?.workspace.build_output;
@@ -148,6 +181,19 @@ fn build_output() -> Result<impl Fn(&Path, &Path) -> bool> {
     Ok(move |checkout: &Path, entry: &Path| {
         let name = entry.file_name().map_or(entry, Path::new);
         let named = globs.iter().any(|glob| glob.matches_path(entry) || glob.matches_path(name));
-        named || checkout.join(entry).join("CACHEDIR.TAG").is_file()
+        let path = checkout.join(entry);
+        (named || path.join("CACHEDIR.TAG").is_file()) && !may_hold_a_repository(&path)
     })
+}
+
+/// A clone, a worktree or a bare repository, at any depth. What cannot be read may be one.
+fn may_hold_a_repository(folder: &Path) -> bool {
+    let is_sign = |entry: walkdir::DirEntry| {
+        entry.file_name() == ".git"
+            || entry.file_name() == "HEAD" && entry.path().with_file_name("objects").is_dir()
+    };
+    walkdir::WalkDir::new(folder)
+        .follow_root_links(false)
+        .into_iter()
+        .any(|entry| entry.map_or(true, is_sign))
 }

@@ -6,7 +6,8 @@ use crate::board::Plan;
 use crate::history::{Entity, Subject};
 use crate::model::agent::Cause;
 use crate::model::name::Named;
-use crate::model::{Ending, Result, text};
+use crate::model::{Ending, Error, Result, Workstream, suggest, text};
+use crate::store::Db;
 use crate::store::sql::Outcome;
 
 impl Crew {
@@ -17,7 +18,19 @@ impl Crew {
         }
         let mut action = self.act("sql")?;
         let before = action.agents()?;
+        let in_use = in_use(&action)?;
         let (outcome, with_new_edges) = action.run_sql(sql)?;
+        for ws in in_use {
+            if action.workstream_by_uid(ws.uid)?.is_none_or(|now| now.id != ws.id) {
+                let message = format!(
+                    "workstream {} has live agents or workspaces, which deleting it would strand; tear it down instead",
+                    ws.name
+                );
+                return Err(
+                    Error::conflict("WorkstreamInUseError", message).suggest(suggest::try_teardown(&ws.name))
+                );
+            }
+        }
         for ws in with_new_edges.into_iter().filter_map(|uid| action.workstream_by_uid(uid).transpose()) {
             let plan = Plan::load(&action, &ws?)?;
             if let Some(cycle) = plan.graph.cycle(|_| true) {
@@ -39,4 +52,15 @@ impl Crew {
         }
         action.commit().map(|()| outcome)
     }
+}
+
+/// The workstreams that have panes or checkouts to look after.
+fn in_use(db: &Db) -> Result<Vec<Workstream>> {
+    let mut found = Vec::new();
+    for ws in db.workstreams()? {
+        if !db.agents_in(&ws)?.is_empty() || !db.workspaces(&ws)?.is_empty() {
+            found.push(ws);
+        }
+    }
+    Ok(found)
 }

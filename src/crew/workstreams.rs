@@ -21,7 +21,7 @@ pub struct Teardown {
     pub workstream: Workstream,
     pub counts: Counts,
     pub had_session: bool,
-    /// Each workspace that holds work, and what work.
+    /// In a dry run, each workspace that holds work, and what work.
     pub with_work: Vec<(Workspace, String)>,
     pub removed: Vec<Removed>,
     /// Panes in its session that mu did not open, and so leaves alone.
@@ -80,11 +80,14 @@ impl Crew {
                 }
             }
         }
-        let work = |workspace: &Workspace| Some((workspace.clone(), removal::work_in(workspace)?));
+        let mut with_work = Vec::new();
+        for workspace in workspaces.iter().filter(|_| !confirmed) {
+            with_work.extend(removal::all_to_save(workspace)?.map(|work| (workspace.clone(), work)));
+        }
         let mut teardown = Teardown {
             counts: self.db().counts(&ws)?,
             had_session: own_panes.len() + foreign_panes > 0,
-            with_work: workspaces.iter().filter_map(work).collect(),
+            with_work,
             removed: Vec::new(),
             foreign_panes,
             own_pane: None,

@@ -38,6 +38,10 @@ impl Suggestion {
         };
         self.steps.iter().map(step).collect::<Vec<_>>().join(" && ")
     }
+
+    pub fn spawns(&self) -> bool {
+        self.steps.iter().any(|words| words.iter().take(3).eq(["mu", "agent", "spawn"]))
+    }
 }
 
 pub fn quote(word: &str) -> String {
@@ -63,9 +67,11 @@ suggestions! {
     init(ws) "Create a workstream" => ["mu", "workstream", "init", ws];
     set_project(ws) "Run this in the repository, on its base branch" => ["mu", "workstream", "init", ws, "--root", "."];
     workstreams() "List the workstreams" => ["mu", "workstream", "list"];
+    try_teardown(ws) "See what a teardown would do" => ["mu", "workstream", "teardown", ws];
     teardown(ws) "Tear it down" => ["mu", "workstream", "teardown", ws, "--yes"];
     sweep() "Tear them down" => ["mu", "workstream", "teardown", "--empty", "--yes"];
     state(ws) "See the state" => ["mu", "state", "-w", ws];
+    state_of_all() "See all of them" => ["mu", "state", "--all"];
     import(ws, file) "Import it" => ["mu", "import", file, "-w", ws];
     log_entry(ws, before) "Show the entry" => ["mu", "log", "--since", before, "-n", "1", "-w", ws];
 
@@ -118,7 +124,12 @@ suggestions! {
     workspaces(ws) "List the workspaces" => ["mu", "workspace", "list", "-w", ws];
     free(ws, name) "Remove the checkout, keeping its work" => ["mu", "workspace", "free", name, "-w", ws];
     enter(path) "Go to the checkout" => ["cd", path];
-    restore(saved, path) "Restore the checkout" => ["mv", saved, path] && ["git", "-C", path, "worktree", "repair"];
+    move_back(root, saved, path) "Restore the checkout" => ["git", "-C", root, "worktree", "move", saved, path];
+    restore(saved, path) "Restore the checkout" =>
+        ["mv", saved, path]
+        && ["git", "-C", path, "worktree", "repair"]
+        && ["git", "-C", path, "status", "--short", "--branch"];
+    restore_files(saved, path) "Restore the files" => ["mv", saved, path];
     unlanded(root, range) "See its unlanded commits" => ["git", "-C", root, "log", "--oneline", range];
     diff(folder, commit, file) "Show the changes" => ["git", "-C", folder, "--literal-pathspecs", "diff", commit, "--", file];
     diff_new(folder, file) "Show the new file" => ["git", "-C", folder, "diff", "--no-index", "--", "/dev/null", file];

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::git;
 use super::repo::{Repo, heads, number};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Suggestion, suggest};
 
 pub struct Checkout {
     path: PathBuf,
@@ -36,6 +36,8 @@ pub struct Holdings {
     pub stray_head: Option<String>,
     /// The branch that HEAD is on.
     pub branch: Option<String>,
+    /// Whether `git worktree move` would take it.
+    pub is_movable: bool,
 }
 
 /// Left in the git folder by an operation that is under way, or by refs of this worktree alone.
@@ -111,10 +113,23 @@ impl Checkout {
         Ok(Holdings {
             dirty: dirty.len(),
             ignored: ignored.iter().map(|entry| entry[3..].trim_end_matches('/').into()).collect(),
+            is_movable: unsure.is_none()
+                && !["locked", "modules"].iter().any(|name| self.git_dir.join(name).exists()),
             unsure,
             stray_head: Some(stray).filter(|sha| !sha.is_empty()),
             branch: Repo::at(&self.path).current_branch()?,
         })
+    }
+
+    /// Lets go of its branch, so that another checkout can have it. Files and index stay as they are.
+    pub fn detach(&self) -> Result<()> {
+        git::write(&self.path, &[&"update-ref", &"--no-deref", &"HEAD", &"HEAD"])
+    }
+
+    /// The command that brings any checkout back from where it was moved to.
+    pub fn way_back(saved: &Path, path: &Path) -> Suggestion {
+        let restore = if Self::open(saved).is_ok() { suggest::restore } else { suggest::restore_files };
+        restore(&saved.to_string_lossy(), &path.to_string_lossy())
     }
 
     /// The options are spelt out because the user's configuration can hide files from `status`.

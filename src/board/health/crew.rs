@@ -54,7 +54,15 @@ fn project(board: &Board) -> Check {
     let found = board.project.as_ref().map_or("none; only workspaces need one".into(), |project| {
         format!("{} on {}", project.root.display(), project.base.as_deref().unwrap_or("a detached HEAD"))
     });
-    let failure = board.commits.failure.as_deref();
+    let is_bare = board.commits.value.as_ref().is_some_and(Vec::is_empty);
+    let missing = board.project.as_ref().filter(|_| is_bare).and_then(|project| {
+        Some(format!(
+            "the base branch {} is missing, or has no commit, in {}",
+            project.base.as_ref()?,
+            project.root.display()
+        ))
+    });
+    let failure = board.commits.failure.clone().or(missing);
     Check::new("project", found, remedy)
         .unless(failure.is_none(), Level::Warn, failure.unwrap_or_default())
         .with([suggest::set_project(&board.workstream.name)])

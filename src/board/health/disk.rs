@@ -8,6 +8,7 @@ use crate::model::text::{count, some_of};
 use crate::model::{Result, suggest};
 use crate::store::Db;
 use crate::sys::Paths;
+use crate::vcs::Checkout;
 
 pub fn checks(db: &Db, paths: &Paths) -> Result<Vec<Check>> {
     Ok(vec![stray_checkouts(db, paths)?, empty_folders(paths), trash(db)?, copies(paths)])
@@ -49,11 +50,10 @@ fn trash(db: &Db) -> Result<Check> {
     saved.reverse();
     let names: Vec<_> =
         saved.iter().map(|entry| format!("{}/{}", entry.was.workstream, entry.was.name)).collect();
-    let remedy = "A removed checkout that held anything of value is kept in the trash folder until you delete it. \
-        Each command below brings one back.";
-    let restore = |entry: &crate::store::Trashed| {
-        suggest::restore(&entry.saved.to_string_lossy(), &entry.was.path.to_string_lossy())
-    };
+    let remedy = "A removed checkout that held anything of value is kept in the trash, within the state folder. To \
+        empty it, delete the folders in it and run `git worktree prune` in the project. Each command below brings \
+        one checkout back.";
+    let restore = |entry: &crate::store::Trashed| Checkout::way_back(&entry.saved, &entry.was.path);
     Ok(Check::new("trash", "the trash is empty", remedy)
         .unless(
             saved.is_empty(),

@@ -100,3 +100,21 @@ fn what_would_break_the_history_or_the_rules_is_refused_whole() {
     }
     assert_eq!((home.sql("SELECT * FROM tasks"), home.rows_in("ops")), before);
 }
+
+#[test]
+fn a_workstream_with_agents_or_workspaces_has_to_be_torn_down() {
+    let home = crate::support::Home::with_repository();
+    home.ok("workstream init auth");
+    home.spawn("auth/worker-1 --workspace");
+    for step in ["agent close auth/worker-1 --keep-workspace", "workspace free auth/worker-1"] {
+        for sql in [
+            "DELETE FROM workstreams",
+            "REPLACE INTO workstreams (name) VALUES ('auth')",
+            "REPLACE INTO workstreams (id, name) SELECT id, name FROM workstreams",
+        ] {
+            assert_has(&home.try_sql(sql).failed(4), &["mu workstream teardown auth"]);
+        }
+        home.ok(step);
+    }
+    assert_eq!(home.sql("DELETE FROM workstreams")["changes"], 1);
+}

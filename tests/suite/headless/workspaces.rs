@@ -74,7 +74,7 @@ fn a_checkout_with_only_build_output_goes_with_its_agent_and_leaves_nothing() {
     let (home, path) = crew();
     write(&path, "target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
     write(&path, "node_modules/x/index.js", "");
-    assert_eq!(home.json("agent close auth/worker-1")["workspaceFreed"], true);
+    assert_has(&home.ok("agent close auth/worker-1"), &["build output deleted (node_modules, target)"]);
     assert!(!path.exists() && !home.state().join("trash").exists());
     assert_eq!(home.git(&home.project(), &["branch"]), "* main\n");
     assert_eq!(home.git(&home.project(), &["worktree", "list"]).lines().count(), 1);
@@ -88,6 +88,7 @@ fn work_that_git_status_does_not_show_is_saved_too() {
             home.git(&path, &["update-index", "--assume-unchanged", file]);
         }
         write(&path, file, "precious");
+        assert_has(&home.ok("workstream teardown auth"), &["workspace worker-1", "would be saved"]);
         let said = home.ok("agent close auth/worker-1");
         assert!(!path.exists());
         follow(&home, &said);
@@ -182,4 +183,40 @@ fn a_checkout_that_was_deleted_by_hand_can_be_freed_and_keeps_its_commits() {
     );
     home.spawn("auth/worker-1 --workspace");
     assert_has(&home.git(&home.project(), &["log", "--branches", "--oneline"]), &["Unlanded work"]);
+}
+
+#[test]
+fn a_checkout_in_the_trash_frees_the_users_branch_and_comes_back_quietly() {
+    let (home, path) = crew();
+    home.git(&path, &["checkout", "--quiet", "-b", "feature"]);
+    write(&path, "staged", "first");
+    home.git(&path, &["add", "staged"]);
+    write(&path, "staged", "second");
+    let said = home.ok("agent close auth/worker-1 --discard-workspace");
+    home.git(&home.project(), &["checkout", "--quiet", "feature"]);
+    assert_has(&said, &["to free the branch feature"]);
+    let restore = said.split_once("Restore the checkout : ").unwrap().1;
+    assert_eq!(run(home.command("sh").args(["-c", restore])).failed(0), "");
+    assert_eq!([home.git(&path, &["show", ":staged"]), read(path.join("staged"))], ["first", "second"]);
+}
+
+#[test]
+fn a_repository_inside_build_output_is_work() {
+    let (home, path) = crew();
+    write(&path, "node_modules/patched/fix.js", "precious");
+    home.git(&path.join("node_modules/patched"), &["init", "--quiet"]);
+    assert_eq!(home.json("agent close auth/worker-1")["workspaceFreed"], true);
+    let saved = home.sql("SELECT saved FROM workspace_trash")[0]["saved"].take();
+    let path = Path::new(saved.as_str().unwrap());
+    assert_eq!(read(path.join("node_modules/patched/fix.js")), "precious");
+}
+
+#[test]
+fn a_missing_base_branch_is_a_warning_and_hides_no_path() {
+    let (home, path) = crew();
+    home.git(&home.project(), &["branch", "-m", "trunk"]);
+    assert_has(&home.run("doctor -w auth").stdout, &["the base branch main is missing"]);
+    let listed = home.run("workspace list -w auth");
+    assert_has(&listed.stdout, &[path.to_str().unwrap()]);
+    assert_has(&listed.failed(0), &["warning: workspace worker-1: git"]);
 }
