@@ -50,20 +50,23 @@ pub fn report(error: Error) -> ExitCode {
     } else {
         let label = if error.kind == Kind::Conflict { "conflict" } else { "error" };
         let in_colour = stderr().is_terminal() && sys::variable("NO_COLOR").is_none();
-        output::remark(
-            &if in_colour { format!("\x1b[1;31m{label}\x1b[0m") } else { label.into() },
-            &error.message,
-        );
+        let label = if in_colour { format!("\x1b[1;31m{label}\x1b[0m") } else { label.into() };
+        output::remark(&label, &error.message);
         let help = misused.map(|mut verb| format!("\n{}", verb.render_help().to_string().trim_end()));
+        let is_buried = help.is_some();
         for line in output::next_steps(&error.next).into_iter().chain(help) {
             let _ = writeln!(stderr(), "{}", text::block(&line));
+        }
+        // The help may have pushed it off the screen.
+        if is_buried {
+            output::remark(&format!("\n{label}"), &error.message);
         }
     }
     ExitCode::from(error.kind as u8)
 }
 
 /// The deepest verb that the words name.
-fn verb_in(words: &[String]) -> Command {
+pub fn verb_in(words: &[String]) -> Command {
     let mut root = Cli::command();
     root.build();
     let is_a_value = |at: usize| at > 0 && matches!(&*words[at - 1], "-w" | "--workstream");

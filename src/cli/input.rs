@@ -32,10 +32,8 @@ pub fn text(argument: &str) -> Result<String> {
     // Text may start with a dash, which would let a mistyped flag pass as text.
     let is_flag = argument.starts_with('-')
         && argument.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic());
-    if is_flag && !argument.contains(char::is_whitespace) && !std::env::args_os().any(|word| word == "--") {
-        return Err(Error::usage(format!(
-            "unknown option {argument}; if it is meant as text, put -- before it"
-        )));
+    if is_flag && !argument.contains(char::is_whitespace) {
+        check_meant(argument)?;
     }
     if argument != "-" {
         return Ok(argument.into());
@@ -46,6 +44,21 @@ pub fn text(argument: &str) -> Result<String> {
         return Err(Error::usage("standard input is larger than the limit of 1 MiB"));
     }
     String::from_utf8(bytes).map_err(|cause| Error::usage(format!("standard input is not UTF-8: {cause}")))
+}
+
+/// Text that looks like a flag has to follow `--`, or be joined to its own flag with `=`.
+fn check_meant(argument: &str) -> Result<()> {
+    let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let Some(at) = words.iter().take_while(|word| *word != "--").position(|word| word == argument) else {
+        return Ok(());
+    };
+    let (verb, before) = (super::failure::verb_in(&words), words[..at].last().map_or("", String::as_str));
+    let flag = verb.get_arguments().filter(|arg| arg.get_action().takes_values()).find_map(|arg| {
+        let long = format!("--{}", arg.get_long()?);
+        (before == long || arg.get_short().is_some_and(|short| before == format!("-{short}"))).then_some(long)
+    });
+    let advice = flag.map_or("put -- before it".into(), |flag| format!("write {flag}={argument}"));
+    Err(Error::usage(format!("unknown option {argument}; if it is meant as text, {advice}")))
 }
 
 pub fn optional_text(argument: &Option<String>) -> Result<Option<String>> {

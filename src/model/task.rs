@@ -91,6 +91,6 @@ pub fn check_effort(days: f64) -> Result<f64> {
     if (1e-6..=1e6).contains(&days) {
         Ok(days)
     } else {
-        Err(Error::usage(format!("effort must be a number of days from 0.000001 to 1000000, not {days}")))
+        Err(Error::usage(format!("effort must be a number of days from 0.000001 to 1000000, not {days:?}")))
     }
 }

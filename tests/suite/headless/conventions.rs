@@ -128,3 +128,15 @@ fn a_reader_that_leaves_early_is_no_error() {
     let output = home.mu("task list -w auth").stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+#[test]
+fn a_bad_value_gets_advice_that_works_and_is_named_again_after_the_help() {
+    let home = auth();
+    assert_has(&home.run("task add auth/q -t --dash").failed(2), &["write --title=--dash"]);
+    home.ok("task add auth/q --title=--dash");
+    assert_eq!(home.task("auth/q")["title"], "--dash");
+    assert_has(&home.run("task note auth/q --dash").failed(2), &["put -- before it"]);
+    home.ok("task note auth/q -- --dash");
+    let said = home.run("task add auth/r -t R -e 1e300").failed(2);
+    assert!(said.ends_with("not 1e300\n") && said.lines().next() == said.lines().last(), "{said}");
+}
