@@ -106,7 +106,9 @@ fn timeline(db: &Db, task: &Task) -> Result<Vec<Moment>> {
     let changes = history.iter().filter(|entry| is_told(&entry.op)).map(Event::of);
     let mut moments: Vec<_> = changes.map(Moment::Change).collect();
     moments.extend(db.notes(task.id)?.into_iter().map(Moment::Note));
-    moments.sort_by_key(Moment::at);
+    // An imported note can be older than the adding of its task.
+    let is_birth = |moment: &Moment| matches!(moment, Moment::Change(event) if event.entity == Entity::Task && event.verb == "added");
+    moments.sort_by_key(|moment| (!is_birth(moment), moment.at()));
     Ok(moments)
 }
 

@@ -27,14 +27,13 @@ pub struct Plan {
     pub tracks: Vec<Track>,
     /// The longest chain of remaining effort, first task first.
     pub critical_path: Vec<usize>,
-    /// The task that directly blocks the most others.
-    pub top_blocker: Option<usize>,
     on_critical_path: Vec<bool>,
     open_blockers: Vec<usize>,
     /// For each batch of `ready`, counted when first shown.
     frees: Vec<OnceLock<Vec<usize>>>,
     /// For each batch of `tracks`, likewise.
     track_sizes: Vec<OnceLock<Vec<usize>>>,
+    top_blocker: OnceLock<Option<usize>>,
 }
 
 /// A connected group of unclosed tasks.
@@ -101,20 +100,8 @@ impl Plan {
         let critical_path = graph.longest_chain(|task| open[task].then(|| tasks[task].effort_days));
         let mut on_critical_path = vec![false; tasks.len()];
         critical_path.iter().for_each(|&task| on_critical_path[task] = true);
-        let top_blocker = (0..tasks.len())
-            .filter(|&task| open[task])
-            .map(|task| (count_open(task, Toward::Dependents), Reverse(task)))
-            .max()
-            .and_then(|(waiting, Reverse(task))| (waiting > 1).then_some(task));
-        let mut plan = Self {
-            tasks,
-            graph,
-            critical_path,
-            top_blocker,
-            on_critical_path,
-            open_blockers,
-            ..Self::default()
-        };
+        let mut plan =
+            Self { tasks, graph, critical_path, on_critical_path, open_blockers, ..Self::default() };
         plan.sort_into_lists();
         plan.tracks =
             plan.graph.groups(|task| open[task]).into_iter().map(|group| plan.track(group)).collect();
@@ -232,6 +219,25 @@ impl Plan {
     pub fn frees(&self, position: usize) -> usize {
         let count = || self.downstream_counts(batch_around(&self.ready, position));
         self.frees[position / BATCH].get_or_init(count)[position % BATCH]
+    }
+
+    /// Of the tasks that wait for nothing, the one that frees the most, if that is several. Only
+    /// the batch with the most direct dependents is counted, which takes one walk.
+    pub fn top_blocker(&self) -> Option<usize> {
+        *self.top_blocker.get_or_init(|| {
+            let is_open = |task: &usize| !self.tasks[*task].is_closed();
+            let waiting =
+                |task| self.graph.next(task, Toward::Dependents).iter().copied().filter(is_open).count();
+            let actionable =
+                (0..self.tasks.len()).filter(|task| is_open(task) && self.open_blockers[*task] == 0);
+            let mut ranked: Vec<_> = actionable.map(|task| (Reverse(waiting(task)), task)).collect();
+            if ranked.len() > BATCH {
+                ranked.select_nth_unstable(BATCH);
+            }
+            let batch: Vec<_> = ranked.iter().take(BATCH).map(|&(_, task)| task).collect();
+            let counts = self.downstream_counts(&batch).into_iter().zip(batch.iter().copied().map(Reverse));
+            counts.max().and_then(|(frees, Reverse(task))| (frees > 1).then_some(task))
+        })
     }
 
     /// The size of `tracks[position]` with the closed tasks that led up to it.

@@ -71,6 +71,7 @@ pub fn open(context: &Context, look: &LookArgs, popup: bool) -> Result<()> {
         look: Look::choose(&config, look.theme.as_deref(), look.ascii)?,
         config,
         popup,
+        offers_spawn: true,
         label: None,
         notice: None,
     })
@@ -96,22 +97,27 @@ pub fn demo(DemoArgs { look }: &DemoArgs, json: bool) -> Result<()> {
 /// The workstream that the user most likely means: the ambient one, that of the workspace or the
 /// project around the current folder, or else the first.
 pub fn first_tab(context: &Context) -> Result<Option<Workstream>> {
+    Ok(guess(context)?.map(|(ws, _)| ws))
+}
+
+/// The same, and whether there is more reason for it than that it comes first.
+pub fn guess(context: &Context) -> Result<Option<(Workstream, bool)>> {
     let (db, folder) = (context.crew.db(), std::env::current_dir().unwrap_or_default());
     let mut candidates = db.workstreams()?;
     candidates.retain(|ws| context.scope.is_empty() || context.scope.contains(&ws.name));
     candidates.sort_by_key(|ws| context.scope.iter().position(|name| *name == ws.name));
     if candidates.len() < 2 {
-        return Ok(candidates.pop());
+        return Ok(candidates.pop().map(|ws| (ws, true)));
     }
     let (ambient, mut best) = (context.ambient()?, None);
     for ws in candidates {
         let in_workspace = db.workspaces(&ws)?.iter().any(|workspace| folder.starts_with(&workspace.path));
         let in_project = db.project(&ws)?.is_some_and(|project| folder.starts_with(project.root));
-        let newest = if in_project { log::newest(db, ws.uid)? } else { -1 };
+        let newest = in_project.then(|| log::newest(db, ws.uid)).transpose()?;
         let rank = (ambient.as_ref() == Some(&ws.name), in_workspace, newest);
         if best.as_ref().is_none_or(|(best, _)| rank > *best) {
             best = Some((rank, ws));
         }
     }
-    Ok(best.map(|(_, ws)| ws))
+    Ok(best.map(|(rank, ws)| (ws, rank != (false, false, None))))
 }

@@ -8,7 +8,7 @@ use super::dashboard::{self, LookArgs};
 use super::{Context, agent, output};
 use crate::board::{Board, Facts, Loader, Overview, agents, detail};
 use crate::history::log::{self, Query};
-use crate::model::{Error, Result, Workstream};
+use crate::model::{Error, Result, Workstream, suggest};
 use crate::sys::{self, Config};
 use crate::tui;
 use crate::view::dashboard::{self as cards, Settings};
@@ -35,6 +35,12 @@ pub struct Args {
     look: LookArgs,
 }
 
+impl Args {
+    pub fn takes_the_screen(&self) -> bool {
+        self.tui || self.popup
+    }
+}
+
 pub fn run(context: &mut Context, args: &Args) -> Result<()> {
     if context.out.is_json && (args.tui || args.popup || args.line) {
         return Err(Error::usage("--tui, --popup and --line only draw, and do not go with --json"));
@@ -48,7 +54,7 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
         [] if args.all || args.line => db.workstreams()?,
         // A popup has nowhere to show an error, so it makes the dashboard's guess.
         [] if args.popup => dashboard::first_tab(context)?.into_iter().collect(),
-        [] => vec![context.workstream()?],
+        [] => vec![implied(context)?],
         _ => named,
     };
     if args.line {
@@ -71,7 +77,7 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
     let size = output::terminal_size();
     let look = Look::choose(&Config::load()?, args.look.theme.as_deref(), args.look.ascii)?;
     if args.popup {
-        return tui::show_once(&look, &overview, boards.first());
+        return tui::show_once(&look, &overview, boards.first(), &context.crew.paths.db);
     }
     context.out.lines(boards.is_empty().then_some("No workstreams."))?;
     for (position, board) in boards.iter().enumerate() {
@@ -86,6 +92,18 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
         context.out.lines(plain::extras(&board.orphans, &remote))?;
     }
     Ok(())
+}
+
+/// It only reads, so it may go by the current folder where other verbs ask.
+fn implied(context: &Context) -> Result<Workstream> {
+    match context.workstream() {
+        Err(error) if error.class == "WorkstreamRequiredError" => match dashboard::guess(context)? {
+            Some((ws, true)) => Ok(ws),
+            Some(_) => Err(error.suggest(suggest::state_of_all())),
+            None => Err(error),
+        },
+        stated => stated,
+    }
 }
 
 /// No taller than it needs to be, and with room left for the prompt.

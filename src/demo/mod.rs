@@ -35,7 +35,9 @@ pub fn run(look: Look) -> Result<()> {
         .unwrap_or_default();
     let shown = match opening.strip_prefix(director::READY) {
         None => Err(Error::substrate("DemoError", format!("the demo could not start: {opening}"))),
-        Some(notice) if !std::io::stdout().is_terminal() => print_once(&root, notice),
+        Some(notice) if !std::io::stdout().is_terminal() => {
+            print_once(&root, notice, look.glyphs.dot.is_ascii())
+        }
         Some(notice) => tui::run(tui::Options {
             paths: Paths::of_database(root.join("mu.db")),
             only: Vec::new(),
@@ -43,6 +45,7 @@ pub fn run(look: Look) -> Result<()> {
             look,
             config: Config::default(),
             popup: false,
+            offers_spawn: false,
             label: Some("DEMO"),
             notice: Some(notice.into()),
         }),
@@ -58,10 +61,10 @@ pub fn play(part: &str) -> Result<()> {
     if part == "director" { director::run(&stage) } else { worker::in_pane(&stage, part) }
 }
 
-fn print_once(root: &Path, notice: &str) -> Result<()> {
+fn print_once(root: &Path, notice: &str, ascii: bool) -> Result<()> {
     println!("DEMO: {notice}. This is one moment of it; in a terminal it is live.\n");
     std::thread::sleep(Duration::from_secs(6));
-    sealed(root)?.args(["state", "-w", WORKSTREAM]).status()?;
+    sealed(root)?.args(["state", "-w", WORKSTREAM]).args(ascii.then_some("--ascii")).status()?;
     Ok(())
 }
 

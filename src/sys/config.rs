@@ -14,7 +14,7 @@ use crate::model::{Error, Kind, Result};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    pub theme: Option<String>,
+    pub theme: Option<Spanned<String>>,
     pub ascii: bool,
     pub dashboard: DashboardConfig,
     /// The keys of each action that is rebound, with where the action's name stands in the file.

@@ -63,16 +63,14 @@ impl Paths {
         [("MU_DB_PATH", &self.db), ("MU_STATE_DIR", &self.state)]
     }
 
-    /// How a plain shell, with none of mu's variables set, reaches this program and these paths.
+    /// How another shell reaches this program and these paths. A command sets both variables or
+    /// neither, since either one would combine with the other if that shell exports it.
     pub fn plain_shell(&self) -> Shell {
-        let needed = if Self::standard().as_ref() == Some(self) {
-            0
-        } else if Self::of_database(self.db.clone()) == *self {
-            1
-        } else {
-            2
-        };
-        let variables = self.variables().into_iter().take(needed);
+        let mut variables = self.variables().map(|(name, path)| (name, path.to_string_lossy().into_owned()));
+        if self.db == self.state.join(DATABASE) {
+            // An empty value counts as none.
+            variables[0].1.clear();
+        }
         let on_path = which::which("mu").ok().filter(|found| !found.starts_with(&self.state));
         let program = match this_program() {
             Ok(this) if on_path.and_then(|found| found.canonicalize().ok()).as_ref() != Some(&this) => {
@@ -80,10 +78,8 @@ impl Paths {
             }
             _ => "mu".into(),
         };
-        Shell {
-            program,
-            variables: variables.map(|(name, path)| (name, path.to_string_lossy().into())).collect(),
-        }
+        let is_standard = Self::standard().as_ref() == Some(self);
+        Shell { program, variables: if is_standard { Vec::new() } else { variables.into() } }
     }
 }
 

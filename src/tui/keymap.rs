@@ -143,7 +143,7 @@ const TABLE: &[(Place, Action, &str, &str, &str)] = {
         (Graph, A::Unfold, "Right l", "unfold", "Unfold the branch"),
         (List, A::Drill, "Enter", "open", "Open the row"),
         (List, A::Filter, "/", "filter", "Filter the rows"),
-        (Popup, A::Yank, "y", "copy", "Copy the row's command"),
+        (Anywhere, A::Yank, "y", "copy", "Copy the command of the row, or of a card's first"),
         (Popup, A::ChooseYank, "Y", "commands", "Choose among all the row's commands"),
         (Popup, A::Down, "Down j", "", "Move down"),
         (Popup, A::Up, "Up k", "", "Move up"),
@@ -171,7 +171,7 @@ const TABLE: &[(Place, Action, &str, &str, &str)] = {
         (Anywhere, A::DefaultTick, "=", "", "Look for changes every 50 ms again"),
         (Anywhere, A::Pause, "Space", "", "Pause or resume"),
         (Anywhere, A::Refresh, "r F5", "", "Read everything again now"),
-        (Anywhere, A::Help, "? F1", "help", "Show the keys"),
+        (Anywhere, A::Help, "? F1", "help", "Show the keys and symbols"),
         (Popup, A::Back, "Esc q", "back", "Go back one level"),
         (Dashboard, A::Quit, "q", "quit", "Quit"),
         (Always, A::Suspend, "Ctrl+Z", "", "Suspend"),
@@ -334,11 +334,12 @@ mod tests {
     fn a_rebound_key_displaces_a_default_but_not_another_choice() {
         let with = |keys: &str| Keymap::new(&parse_toml(&format!("[keys]\n{keys}")).unwrap());
         let keymap = with("yank = [\"j\", \"н\"]").unwrap();
-        let action = |key: &str| keymap.action(&[Place::Popup], key.parse().unwrap());
+        let action = |key: &str| keymap.action(&[Place::Popup, Place::Anywhere], key.parse().unwrap());
         assert_eq!(
             ["j", "н", "y", "Down"].map(action),
             [Some(Action::Yank), Some(Action::Yank), None, Some(Action::Down)]
         );
+        let keymap = with("back = \"j\"").unwrap();
         assert_eq!(keymap.action(&[Place::Dashboard], "j".parse().unwrap()), Some(Action::FocusDown));
         assert!(with("yank = \"e\"\nback = \"e\"").unwrap_err().message.contains("both back and yank"));
         assert!(with("yonk = \"e\"").unwrap_err().message.contains("unknown action `yonk`"));

@@ -28,6 +28,8 @@ pub struct Options {
     pub config: Config,
     /// Open on what needs you, and close after a jump or a copy.
     pub popup: bool,
+    /// Whether a row may offer to spawn an agent. In the demo, a real one would outlive it.
+    pub offers_spawn: bool,
     /// A word that marks the whole screen.
     pub label: Option<&'static str>,
     /// What the footer says when it has nothing else to say.

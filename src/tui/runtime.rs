@@ -1,5 +1,6 @@
 //! The loop that joins the app to a terminal, the feeds and the signals, and carries out its effects.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -25,7 +26,7 @@ struct Runtime<'a> {
     screen: Screen,
     feeds: Feeds,
     post: Sender<Report>,
-    program: Arc<std::path::Path>,
+    program: Arc<Path>,
     /// A Ctrl-C typed at another program reaches us too, and may be noticed only after it has ended.
     returned_at: Option<Instant>,
 }
@@ -85,7 +86,7 @@ pub fn run(options: Options) -> Result<()> {
 }
 
 /// Fills the terminal with one board, and returns at the first key.
-pub fn show_once(look: &Look, overview: &Overview, board: Option<&Board>) -> Result<()> {
+pub fn show_once(look: &Look, overview: &Overview, board: Option<&Board>, database: &Path) -> Result<()> {
     let board = board.cloned().unwrap_or_else(|| Board::absent(""));
     let (ids, tabs): (_, Vec<_>) =
         (Ids::of(&board.plan), overview.workstreams.iter().map(|ws| ws.name.clone()).collect());
@@ -95,7 +96,11 @@ pub fn show_once(look: &Look, overview: &Overview, board: Option<&Board>) -> Res
         let ((_post, mut reports), mut screen) = (listen()?, Screen::take(false)?);
         let paint = |buffer: &mut ratatui::buffer::Buffer| {
             buffer.set_style(buffer.area, look.style(Role::Text));
-            dashboard::draw(buffer, buffer.area, scene, &settings);
+            if overview.workstreams.is_empty() {
+                dashboard::draw_vacancy(buffer, buffer.area, look, database);
+            } else {
+                dashboard::draw(buffer, buffer.area, scene, &settings);
+            }
         };
         while !screen.is_gone() && screen.draw(paint).is_ok() {
             match reports.recv().await {

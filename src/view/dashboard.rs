@@ -1,7 +1,9 @@
 //! Draws the tabs, the strip and the cards, for the live dashboard and for `mu state` alike.
 
+use std::path::Path;
+
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Widget};
 
@@ -55,6 +57,21 @@ pub fn draw(buffer: &mut Buffer, area: Rect, scene: Scene, settings: &Settings) 
         draw_card(buffer, rect, card, &tables[card.digit()], scene.look, settings);
     }
     Drawn { tabs, strip, layout }
+}
+
+/// For a popup on an empty database, which is most likely not the one that was meant.
+pub fn draw_vacancy(buffer: &mut Buffer, area: Rect, look: &Look, database: &Path) {
+    let area = area.inner(Margin::new(1, 1));
+    let lines = [
+        look.line(Role::Warn, format!("There is no workstream in {}", database.display())),
+        Line::default(),
+        look.line(
+            Role::Text,
+            "If yours are elsewhere, give tmux the MU_STATE_DIR or MU_DB_PATH of your shell:",
+        ),
+        look.line(Role::Code, "tmux set-environment -g MU_STATE_DIR \"$MU_STATE_DIR\""),
+    ];
+    paint(buffer, area, lines.into_iter().flat_map(|line| text::wrap(line, area.width.into(), &[])));
 }
 
 /// The rows that `draw` needs to hide nothing of importance.

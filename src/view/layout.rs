@@ -26,24 +26,46 @@ const FLOW: [Card; 10] =
 /// `items` has each card's number of rows, by digit. `previous` stays unless another arrangement
 /// uses the room much better, so that cards do not hop about.
 pub fn arrange(area: Rect, hidden: &[Card], items: &[usize; 10], previous: &Columns) -> Layout {
-    let height = usize::from(area.height);
-    let mut standard = standard(area.width);
-    let count = standard.len();
-    standard.iter_mut().for_each(|column| column.retain(|card| !hidden.contains(card)));
+    let (height, whole) = (usize::from(area.height), standard(area.width));
+    let count = whole.len();
+    let standard = |cards: &[Card]| -> Columns {
+        let kept = |column: &Vec<Card>| column.iter().copied().filter(|card| cards.contains(card)).collect();
+        whole.iter().map(kept).filter(|column: &Vec<_>| !column.is_empty()).collect()
+    };
+    // The arrangements in which each card has a row for every item, up to `most`.
+    let fitting = |cards: &[Card], most: fn(Card) -> usize| {
+        // A card comes in only with a row to spare, so that one more item does not drive it out again.
+        let is_new = |card| !previous.is_empty() && !previous.iter().flatten().any(|shown| shown == card);
+        let spare = usize::from(cards.iter().any(is_new));
+        let fits = |column: &Vec<Card>| {
+            let now: usize = column.iter().map(|&card| items[card.digit()].clamp(1, most(card))).sum();
+            let ever: usize = column.iter().map(|&card| most(card)).sum();
+            BORDERS * column.len() + (now + spare).min(ever) <= height
+        };
+        let mut candidates = [vec![standard(cards)], splits(cards, count.min(cards.len()))].concat();
+        candidates.retain(|columns| columns.iter().all(fits) || cards.len() <= 1);
+        candidates
+    };
     let mut cards: Vec<_> = FLOW.into_iter().filter(|card| !hidden.contains(card)).collect();
-    let wanted = cards.len();
-    let fits = |columns: &Columns| columns.iter().all(|column| least_height(column) <= height);
-    let mut candidates = Vec::new();
-    for next_to_go in CULL_ORDER {
-        standard.retain(|column| !column.is_empty());
-        candidates = [vec![standard.clone()], splits(&cards, count.min(cards.len()))].concat();
-        candidates.retain(|columns| fits(columns) || cards.len() <= 1);
+    let (wanted, mut culled) = (cards.len(), Vec::new());
+    let mut candidates = fitting(&cards, least);
+    for next_to_go in CULL_ORDER.into_iter().filter(|card| !hidden.contains(card)) {
         if !candidates.is_empty() {
             break;
         }
         cards.retain(|&card| card != next_to_go);
-        standard.iter_mut().for_each(|column| column.retain(|&card| card != next_to_go));
+        culled.push(next_to_go);
+        candidates = fitting(&cards, least);
     }
+    // Rows that would stay blank go to a lesser card that is short enough for them.
+    for lesser in culled.into_iter().rev().skip(1) {
+        let more: Vec<_> = FLOW.into_iter().filter(|card| *card == lesser || cards.contains(card)).collect();
+        let roomy = fitting(&more, weight);
+        if !roomy.is_empty() {
+            (cards, candidates) = (more, roomy);
+        }
+    }
+    let standard = standard(&cards);
     let inertia = height * count / 8;
     let score = |columns: &&Columns| {
         let novelty =
@@ -94,7 +116,7 @@ fn splits(cards: &[Card], count: usize) -> Vec<Columns> {
     cuts.map(split).collect()
 }
 
-/// The rows that a card needs to be worth showing.
+/// The rows that a card needs to be worth showing, if it has that many items.
 fn least(card: Card) -> usize {
     match card {
         Agents | Ready | InProgress | Activity => 3,
@@ -112,10 +134,6 @@ fn weight(card: Card) -> usize {
         Blocked | Doctor => 8,
         Tracks | Recent | Commits => 6,
     }
-}
-
-fn least_height(column: &[Card]) -> usize {
-    column.iter().map(|&card| BORDERS + least(card)).sum()
 }
 
 /// The rows within each card's borders. They go to cards that hide items, and only then to the rest.

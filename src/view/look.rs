@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::glyphs::{self, Glyphs};
-use super::theme::Theme;
+use super::theme::{self, Theme};
 use super::{Role, text};
 use crate::board::health::Level;
 use crate::board::{Plan, attention};
@@ -24,8 +24,14 @@ impl Look {
     pub fn choose(config: &Config, theme: Option<&str>, ascii: bool) -> Result<Self> {
         let unasked = if sys::variable("NO_COLOR").is_some() { "mono" } else { "default" };
         let folder = Config::path().map(|file| file.with_file_name("themes"));
+        let theme = match (theme, &config.theme) {
+            (None, Some(name)) => Theme::load(name.get_ref(), folder.as_deref()).map_err(|error| {
+                if error.class == theme::UNKNOWN { Config::mistake(name, error.message) } else { error }
+            }),
+            _ => Theme::load(theme.unwrap_or(unasked), folder.as_deref()),
+        };
         Ok(Self {
-            theme: Theme::load(theme.or(config.theme.as_deref()).unwrap_or(unasked), folder.as_deref())?,
+            theme: theme?,
             glyphs: if ascii || config.ascii { &glyphs::ASCII } else { &glyphs::UNICODE },
             zone: TimeZone::system(),
         })

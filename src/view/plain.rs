@@ -14,7 +14,10 @@ pub fn board(scene: Scene) -> Vec<String> {
     let mut lines = vec![format!("Workstream {}: {progress}", board.workstream.name)];
     let mut section = |title: &str, table: Table, most: usize| {
         let summary: Vec<_> = table.summary.iter().map(|span| &*span.content).collect();
-        lines.extend([String::new(), [&[title], &summary[..]].concat().join(" · ")]);
+        lines.extend([
+            String::new(),
+            [&[title], &summary[..]].concat().join(&format!(" {} ", look.glyphs.dot)),
+        ]);
         let rows = super::dashboard::body(&table, 0..table.len.min(most), ROOM as u16, look);
         lines.extend(rows.iter().map(|row| format!(" {row}").trim_end().to_owned()));
         lines.extend((table.len > most).then(|| format!("  +{} more", table.len - most)));

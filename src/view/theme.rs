@@ -6,7 +6,7 @@ use std::path::Path;
 use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 
-use crate::model::Result;
+use crate::model::{Error, Kind, Result};
 use crate::sys::config;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, strum::EnumCount)]
@@ -47,6 +47,9 @@ pub enum Role {
 #[derive(Clone, Debug, Default)]
 pub struct Theme([Style; <Role as strum::EnumCount>::COUNT]);
 
+/// The class of the error for a name that no theme has.
+pub const UNKNOWN: &str = "UnknownThemeError";
+
 pub const BUILT_IN: [(&str, &str); 6] = [
     ("default", include_str!("../../themes/default.toml")),
     ("dark", include_str!("../../themes/dark.toml")),
@@ -68,9 +71,8 @@ impl Theme {
         let own = user_folder.map(|folder| folder.join(format!("{name}.toml"))).filter(|file| file.exists());
         if built_in.is_none() && own.is_none() {
             let names = BUILT_IN.map(|(name, _)| name).join(", ");
-            return Err(config::invalid(format!(
-                "no theme {name:?}; there is {names}, or your own in themes/"
-            )));
+            let message = format!("no theme {name:?}; there is {names}, or your own in themes/");
+            return Err(Error::new(Kind::Usage, UNKNOWN, message));
         }
         let mut layers: Vec<HashMap<Role, Words>> = vec![config::parse_toml(BUILT_IN[0].1)?];
         layers.extend(

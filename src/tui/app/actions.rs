@@ -37,6 +37,11 @@ impl App {
                 Some((card, _)) => self.open(Source::Card(card)),
                 None => self.move_focus(0, 0),
             },
+            Action::Yank if self.pages.is_empty() => {
+                let (card, env) = (self.focused().map_or(Card::Ready, |(card, _)| card), self.world.env());
+                let canonical = Page::list(Source::Card(card), env).commands(env).into_iter().next();
+                return self.copy(canonical);
+            }
             Action::Toggle(card) => return self.toggle(card),
             Action::FocusLeft => self.move_focus(-1, 0),
             Action::FocusRight => self.move_focus(1, 0),
@@ -58,6 +63,11 @@ impl App {
                 let chosen = page.commands(env).into_iter().next();
                 self.pages.pop();
                 return self.copy(chosen);
+            }
+            (Action::Drill, _) if page.is_help() => {
+                let chosen = page.chosen_action(env)?;
+                self.pages.pop();
+                return self.act(Some(chosen).filter(|&chosen| chosen != Action::Help)?);
             }
             (Action::Drill, _) => {
                 let next = page.drill(env);

@@ -34,6 +34,9 @@ impl App {
         };
         match self.pages.split_last_mut() {
             None => self.drawn = dashboard::draw(buffer, area, scene, &settings),
+            Some((_, [])) if self.is_popup && scene.overview.workstreams.is_empty() => {
+                dashboard::draw_vacancy(buffer, area, scene.look, &self.database);
+            }
             Some((page, beneath)) => {
                 let trail: Vec<_> = beneath.iter().map(|page| page.title(env)).collect();
                 let (_, below) = dashboard::draw_tabs(buffer, area, scene, &settings);

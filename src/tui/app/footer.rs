@@ -42,9 +42,7 @@ impl App {
             return vec![look.span(said.role, format!("{} ", said.lead)), look.span(Role::Text, &said.rest)];
         }
         if !self.world.snapshot.overview.workstreams.contains(&board.workstream) && !self.tabs.is_empty() {
-            return vec![
-                look.span(Role::Warn, format!("{} was torn down or renamed", board.workstream.name)),
-            ];
+            return vec![look.span(Role::Warn, format!("{} was torn down", board.workstream.name))];
         }
         let digits: Vec<_> = self
             .hidden
@@ -69,8 +67,9 @@ impl App {
         let (look, places) = (&self.world.look, self.places());
         let applies = |action| match action {
             Action::Open => self.focused().is_some(),
+            Action::Yank if self.pages.is_empty() => true,
             Action::Drill | Action::Yank | Action::ChooseYank => {
-                self.pages.last().is_some_and(|page| page.offers(action))
+                self.pages.last().is_some_and(|page| page.offers(action, self.world.env()))
             }
             _ => true,
         };

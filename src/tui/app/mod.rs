@@ -42,6 +42,7 @@ pub struct App {
     failure: Option<String>,
     last_click: Option<(Time, Position)>,
     is_popup: bool,
+    database: PathBuf,
     label: Option<&'static str>,
     notice: Option<String>,
 }
@@ -53,6 +54,7 @@ struct World {
     look: Look,
     keymap: Keymap,
     shell: Shell,
+    offers_spawn: bool,
     /// What was read for the latest details, newest last.
     contents: Vec<(Topic, Arc<Content>)>,
     /// By the need's id, until when.
@@ -67,6 +69,7 @@ struct Said {
     rest: String,
     /// Until the next key, it may take more than one row.
     is_new: bool,
+    at: Time,
 }
 
 #[derive(Clone, Debug)]
@@ -111,6 +114,7 @@ pub struct Wish {
 }
 
 const DEFAULT_TICK: Duration = Duration::from_millis(50);
+const SAID_MS: i64 = 30_000;
 const CONTENTS_KEPT: usize = 8;
 
 impl App {
@@ -127,6 +131,7 @@ impl App {
             look: options.look.clone(),
             keymap: Keymap::new(&options.config)?,
             shell,
+            offers_spawn: options.offers_spawn,
             contents: Vec::new(),
             snoozed: HashMap::new(),
             now,
@@ -147,6 +152,7 @@ impl App {
             failure: None,
             last_click: None,
             is_popup: options.popup,
+            database: options.paths.db.clone(),
             label: options.label,
             notice: options.notice.clone(),
             world,
@@ -161,6 +167,7 @@ impl App {
     pub fn update(&mut self, message: Message, now: Time) -> Vec<Effect> {
         self.world.now = now;
         self.world.snoozed.retain(|_, until| *until > now);
+        self.said.take_if(|said| now.0 - said.at.0 >= SAID_MS);
         let effect = match message {
             Message::Input(event) => self.input(event),
             Message::Snapshot(snapshot) => self.take(*snapshot),
@@ -218,7 +225,8 @@ impl App {
         places
     }
 
-    fn take(&mut self, snapshot: Snapshot) -> Option<Effect> {
+    fn take(&mut self, mut snapshot: Snapshot) -> Option<Effect> {
+        self.follow_renames(&mut snapshot);
         let old = std::mem::replace(&mut self.world.snapshot, snapshot);
         if !Arc::ptr_eq(&old.board.plan, &self.world.snapshot.board.plan) {
             self.world.ids = Ids::of(&self.world.snapshot.board.plan);
@@ -232,6 +240,25 @@ impl App {
         self.announced = stopping.map(Need::id).collect();
         // The dashboard behind a popup does the ringing.
         (!new.is_empty() && !self.is_popup).then_some(Effect::Announce(new))
+    }
+
+    /// A tab goes with its workstream's uid.
+    fn follow_renames(&mut self, new: &mut Snapshot) {
+        let old = &self.world.snapshot;
+        let renamed = |name: &str| {
+            let uid = old.overview.workstreams.iter().find(|ws| ws.name == name)?.uid;
+            new.overview.workstreams.iter().find(|ws| ws.uid == uid && ws.name != name)
+        };
+        for name in self.tabs.iter_mut().chain([&mut self.wanted]) {
+            renamed(name).into_iter().for_each(|ws| name.clone_from(&ws.name));
+        }
+        let mut seen = HashSet::new();
+        self.tabs.retain(|name| seen.insert(name.clone()));
+        // The board was read by its old name, so the last one stands in until the next arrives.
+        if renamed(&new.board.workstream.name).is_some() {
+            let workstream = renamed(&old.board.workstream.name).unwrap_or(&old.board.workstream).clone();
+            new.board = Board { workstream, ..old.board.clone() };
+        }
     }
 
     fn refresh_pages(&mut self, needed: bool) -> Option<Effect> {
@@ -252,7 +279,8 @@ impl App {
     }
 
     fn say(&mut self, role: Role, lead: impl Into<String>, rest: impl Into<String>) -> Option<Effect> {
-        self.said = Some(Said { role, lead: lead.into(), rest: rest.into(), is_new: true });
+        self.said =
+            Some(Said { role, lead: lead.into(), rest: rest.into(), is_new: true, at: self.world.now });
         None
     }
 }
@@ -264,6 +292,7 @@ impl World {
             scene: Scene { board, overview, look: &self.look, ids: &self.ids, now: self.now },
             keymap: &self.keymap,
             shell: &self.shell,
+            offers_spawn: self.offers_spawn,
             contents: &self.contents,
             snoozed: &self.snoozed,
         }

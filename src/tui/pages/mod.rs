@@ -3,6 +3,7 @@
 mod document;
 mod filter;
 mod forest;
+mod help;
 mod list;
 mod sieve;
 mod source;
@@ -34,6 +35,7 @@ pub struct Env<'a> {
     pub scene: Scene<'a>,
     pub keymap: &'a Keymap,
     pub shell: &'a Shell,
+    pub offers_spawn: bool,
     pub contents: &'a [(Topic, Arc<Content>)],
     pub snoozed: &'a HashMap<String, Time>,
 }
@@ -110,8 +112,19 @@ impl Page {
     }
 
     /// Whether drilling or copying would do anything here.
-    pub fn offers(&self, action: Action) -> bool {
-        self.key().is_some() && !self.is_help() && (!self.is_choice() || action == Action::Yank)
+    pub fn offers(&self, action: Action, env: Env) -> bool {
+        if self.is_help() {
+            return action == Action::Drill && self.chosen_action(env).is_some();
+        }
+        self.key().is_some() && (!self.is_choice() || action == Action::Yank)
+    }
+
+    /// In the help, the action of the selected key, if it applies where the help was opened.
+    pub fn chosen_action(&self, env: Env) -> Option<Action> {
+        match (self.source()?, self.key()?) {
+            (Source::Help(places), Key::Fixed(row)) => help::action(places, row, env),
+            _ => None,
+        }
     }
 
     pub fn places(&self, env: Env) -> Vec<Place> {
@@ -146,9 +159,10 @@ impl Page {
     }
 
     /// The canonical one first, which for a task depends on where it is seen.
-    pub fn commands(&self, Env { scene, .. }: Env) -> Vec<Suggestion> {
+    pub fn commands(&self, Env { scene, offers_spawn, .. }: Env) -> Vec<Suggestion> {
         let Some(key) = self.key() else { return Vec::new() };
         let mut all = commands::of(scene, &key);
+        all.retain(|command| offers_spawn || !command.spawns());
         let canonical = match (&self.rows, self.source()) {
             (_, Some(Source::Commands(choices))) => {
                 return if let Key::Fixed(at) = key { choices[at..=at].to_vec() } else { all };

@@ -58,7 +58,7 @@ impl Sieve {
             && self.blocked.is_none_or(|only| plan.is_blocked(task) == only)
     }
 
-    /// Each setting with its key.
+    /// Each setting that has a key, with that key.
     pub fn bar(&self, sortable: bool, Env { scene, keymap, .. }: Env) -> Vec<Span<'static>> {
         let look = scene.look;
         let toggles = TOGGLES.iter().zip(self.hidden).map(|(&(action, word, _), hidden)| {
@@ -79,15 +79,14 @@ impl Sieve {
             .filter(|_| sortable)
             .map(|(action, words)| (action, look.span(Role::Text, words), false));
         let setting = |(action, words, hidden)| {
-            let key = keymap.key(action).map(|key| key.to_string()).unwrap_or_default();
-            [
-                look.span(Role::Key, key),
+            Some([
+                look.span(Role::Key, keymap.key(action)?.to_string()),
                 look.quiet(if hidden { format!(" {}", look.glyphs.minus) } else { " ".into() }),
                 words,
                 Span::raw(if action == Action::CycleSort { "" } else { "  " }),
-            ]
+            ])
         };
-        toggles.chain(cycles).flat_map(setting).collect()
+        toggles.chain(cycles).filter_map(setting).flatten().collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ratatui::text::Line;
 
-use super::Env;
+use super::{Env, help};
 use crate::board::detail::{Content, Topic};
 use crate::model::suggest::Shell;
 use crate::model::{Suggestion, TaskId};
@@ -19,7 +19,7 @@ pub enum Source {
     Needs,
     /// The commits and files of the workspace with this name.
     Work(String),
-    /// The keys, those of these places first.
+    /// The keys and symbols, as opened from these places.
     Help(Vec<Place>),
     Commands(Vec<Suggestion>),
 }
@@ -86,7 +86,7 @@ impl Source {
                     fixed(Vec::new(), Vec::new(), look.line(Role::Warn, "The workspace is no longer there"))
                 }
             },
-            Self::Help(places) => help(places, env),
+            Self::Help(places) => help::table(places, env),
             Self::Commands(commands) => choices(commands, look),
         }
     }
@@ -106,22 +106,6 @@ fn needs(env: Env) -> Table {
     Table { row: Box::new(row), ..table }
 }
 
-fn help<'a>(places: &[Place], Env { scene, keymap, .. }: Env<'a>) -> Table<'a> {
-    let (look, mut bindings) = (scene.look, keymap.bindings.iter().collect::<Vec<_>>());
-    bindings.sort_by_key(|binding| (!places.contains(&binding.place), binding.place as usize));
-    let row = |binding: &&crate::tui::keymap::Binding| {
-        vec![
-            look.line(Role::Quiet, <&str>::from(binding.place)),
-            look.line(Role::Key, binding.key_names().join("  ")),
-            look.line(Role::Quiet, binding.name()),
-            look.line(Role::Text, &binding.help),
-        ]
-    };
-    let keys = Column::fitting(bindings.iter().map(|binding| binding.key_names().join("  ")));
-    let columns = vec![Column::left(10), keys, Column::left(16).optional(), Column::REST];
-    fixed(columns, bindings.iter().map(row).collect(), Line::default())
-}
-
 /// Shown without the variables that the copy will carry, which are the same in each.
 fn choices<'a>(commands: &[Suggestion], look: &Look) -> Table<'a> {
     let row = |command: &Suggestion| {
@@ -131,7 +115,11 @@ fn choices<'a>(commands: &[Suggestion], look: &Look) -> Table<'a> {
     fixed(vec![intents, Column::REST], commands.iter().map(row).collect(), Line::default())
 }
 
-fn fixed<'a>(columns: Vec<Column>, rows: Vec<Vec<Line<'static>>>, when_empty: Line<'static>) -> Table<'a> {
+pub(super) fn fixed<'a>(
+    columns: Vec<Column>,
+    rows: Vec<Vec<Line<'static>>>,
+    when_empty: Line<'static>,
+) -> Table<'a> {
     let words: Vec<String> =
         rows.iter().map(|cells| cells.iter().map(|cell| format!("{cell} ")).collect()).collect();
     Table {

@@ -51,7 +51,7 @@ pub fn blocked(scene: Scene) -> Table {
     };
     let columns = [Column::left(3).close(), Column::names(scene.ids.width).close(), Column::left(3).close()];
     let mut table = table(scene, Some(&plan.blocked), &columns, "Nothing waits for another task", middle);
-    let top = plan.top_blocker.map(|task| scene.ids.short(&plan.tasks[task].name, look.glyphs.ellipsis));
+    let top = plan.top_blocker().map(|task| scene.ids.short(&plan.tasks[task].name, look.glyphs.ellipsis));
     table.summary.extend(top.map(|name| look.quiet(format!("most by {name}"))));
     table
 }

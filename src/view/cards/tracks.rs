@@ -2,7 +2,7 @@
 
 use super::digits;
 use crate::view::table::{Column, Row};
-use crate::view::{Key, Role, Scene, Table};
+use crate::view::{Key, Role, Scene, Table, text};
 
 const BAR: usize = 10;
 /// More than a row can show.
@@ -24,7 +24,8 @@ pub fn tracks(scene: Scene) -> Table {
             goals(index).map(|goal| scene.ids.short(&goal.name, look.glyphs.ellipsis)).collect();
         let mut ends = vec![look.span(Role::Id, names.join(", "))];
         if let [only] = track.goals[..] {
-            ends.push(look.quiet(format!("  {}", plan.tasks[only].title)));
+            let gap = text::spaces(scene.ids.width.saturating_sub(ends[0].width()) + 2);
+            ends.extend([gap, look.quiet(&plan.tasks[only].title)]);
         }
         let progress = look.line(Role::Text, format!("{done}/{size}"));
         Row {

@@ -74,7 +74,10 @@ fn task(page: &mut Page, scene: Scene, index: usize) -> String {
         .into_iter()
         .filter_map(|(what, at)| Some(look.span(Role::Text, format!("{what} {}", at?.age(scene.now)))));
     page.field("times", [look.dotted(times), vec![look.span(Role::Text, " ago")]].concat());
-    if plan.is_blocked(index) {
+    // Blockers that wait for nothing themselves are the root cause, and are listed below.
+    if plan.is_blocked(index)
+        && plan.open_blockers(index).any(|blocker| plan.open_blockers(blocker).next().is_some())
+    {
         tasks(page, scene, "Root cause", &plan.root_causes(index), NEIGHBOURS);
     }
     tasks(page, scene, "Blocked by", plan.graph.next(index, Toward::Blockers), NEIGHBOURS);

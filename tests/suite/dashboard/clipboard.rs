@@ -40,8 +40,7 @@ impl Drop for Xvfb {
 }
 
 fn claim(home: &Home, task: &str) -> String {
-    let (db, state) = (home.db().display().to_string(), home.state().display().to_string());
-    format!("MU_DB_PATH={db} MU_STATE_DIR={state} mu task claim {task} --self -w auth")
+    format!("MU_DB_PATH='' MU_STATE_DIR={} mu task claim {task} --self -w auth", home.state().display())
 }
 
 /// What the terminal was last asked to put in its clipboard.

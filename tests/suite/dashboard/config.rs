@@ -33,6 +33,7 @@ fn a_mistake_in_the_config_names_its_key_and_line_and_leaves_the_terminal_alone(
         ("[keys]\nback = 'e'\nyank = 'e'", 3, "both back and yank"),
         ("[keys]\nyank = 7", 2, "a list of keys"),
         ("[dashboard]\nbel = false", 2, "bel"),
+        ("\ntheme = 'drak'", 2, "drak"),
     ] {
         configure(&home, toml);
         let mut mu = Pty::start(&home.mu(""));
@@ -60,4 +61,11 @@ fn the_mouse_is_read_from_the_terminal_unless_it_is_turned_off() {
     Pty::dashboard(&home).types(&"\x1b[<0;5;3M\x1b[<0;5;3m".repeat(2)).sees("╭─ Agents");
     configure(&home, "[dashboard]\nmouse = false");
     assert_eq!(Pty::dashboard(&home).changes(), "termios alternate-screen cursor paste wrap");
+}
+
+#[test]
+fn a_setting_that_has_lost_its_key_is_not_shown() {
+    dashboard_with(|_| {}).after("t").sees("c closed");
+    let mut mu = dashboard_with(|options| options.config = parse_toml("[keys]\nyank = 'c'").unwrap());
+    assert!(!mu.after("t").rows()[2].contains("closed"), "{}", mu.screen());
 }

@@ -89,3 +89,13 @@ fn the_demo_runs_without_tmux_or_git_and_says_which_is_missing() {
         until("the folder to go", || format!("{:?}", contents(home)), |left| !left.contains("mu-demo"));
     }
 }
+
+#[test]
+fn the_demo_offers_no_spawn() {
+    let Stage(home) = &Stage(Home::new());
+    let mut demo = Pty::showing_cards(&home.mu("demo"));
+    demo.sees("3 Ready · ").types("#Y").sees("Do it yourself").sees("Park it");
+    assert!(!demo.screen().contains("agent spawn"), "{}", demo.screen());
+    demo.types("\x03");
+    assert_eq!(demo.exit_code(), 0);
+}

@@ -41,6 +41,7 @@ pub fn options(paths: Paths, first: &str) -> Options {
         look: Look { theme: Theme::load("default", None).unwrap(), ..Look::bare() },
         config: Config::default(),
         popup: false,
+        offers_spawn: true,
         label: None,
         notice: None,
     }
@@ -195,7 +196,7 @@ impl Driver {
     pub fn selected(&self) -> String {
         let is_selected = |&y: &u16| {
             let (cell, style) = (&self.buffer[(1, y)], self.look.style(Role::Selected));
-            cell.modifier.contains(style.add_modifier) && style.fg.is_none_or(|fg| fg == cell.fg)
+            cell.modifier.contains(style.add_modifier) && style.bg.is_none_or(|bg| bg == cell.bg)
         };
         let row = (2..self.buffer.area.height - 1).find(is_selected);
         row.map(|y| self.rows().swap_remove(y.into())).unwrap_or_default()

@@ -104,3 +104,16 @@ fn a_board_that_cannot_be_read_stays_on_screen_marked_as_stale() {
     mu.sees("stale  disk I/O error").sees("schema").reload();
     mu.lacks("disk I/O error");
 }
+
+#[test]
+fn a_tab_follows_its_workstream_through_a_rename() {
+    for only in [vec![], vec!["auth".into()]] {
+        let mut mu = dashboard_with(|options| options.only = only);
+        mu.after("# j").is_on("error_pages");
+        mu.home.ok("sql \"UPDATE workstreams SET name = 'login' WHERE name = 'auth'\"");
+        mu.reload();
+        let tabs = mu.is_on("error_pages").lacks("torn down").rows().swap_remove(0);
+        assert!(tabs.contains("▸ login") && !tabs.contains("auth"), "{tabs}");
+        assert!(mu.copied("y").ends_with("-w login"));
+    }
+}

@@ -190,7 +190,7 @@ fn check(action: Action, key: &str) {
         Action::Refresh => assert_eq!(mu.press(key), [Effect::Refresh]),
         Action::Help => {
             let (_, rows) = mu.after(key).is_in("Keys").after("j").position();
-            assert_eq!(rows, Keymap::default().bindings.len());
+            assert!(rows > Keymap::default().bindings.len());
             mu.find("snooze").is_on("30 minutes").after(key).is_at_the_cards();
         }
         Action::Suspend => assert_eq!(mu.after("t /").press(key), [Effect::Suspend]),
@@ -329,4 +329,28 @@ fn the_page_of_keys_is_current() {
         current += &format!("| {place} | {} | `{}` | {} |\n", keys.join(" "), binding.name(), binding.help);
     }
     crate::generated::check("docs/keys.md", &current);
+}
+
+#[test]
+fn a_yank_at_the_cards_takes_the_first_row_of_the_focused_one_or_of_ready() {
+    assert_eq!(dashboard().copied("y"), dashboard().copied("# y"));
+    assert_eq!(dashboard().copied("Down y"), "mu agent read worker-2 -n 80 -w auth");
+    dashboard().after("Tab Down y").sees("nothing to copy");
+}
+
+#[test]
+fn the_help_leads_with_the_main_keys_and_a_legend_and_enter_does_what_applies() {
+    let mut mu = dashboard();
+    mu.after("F1").is_on("Open the focused card").sees("Impact divided by").sees("frees").sees("◆");
+    assert_eq!(mu.copied("Down Enter"), dashboard().copied("y"));
+    mu.after("F1 Down Down").is_on("Filter the rows").after("Enter").is_in("Keys");
+    mu.after("Down Down Enter").is_in("All tasks");
+    mu.after("F1 Down Down Enter c s r f").is_on("csrf").after("Esc Esc").is_at_the_cards();
+}
+
+#[test]
+fn the_footers_message_goes_after_half_a_minute() {
+    let mut mu = dashboard();
+    mu.send(Message::Say(Role::Good, "copied:".into(), "mu me".into()));
+    mu.pass(29_000).sees("copied: mu me").pass(1000).lacks("copied");
 }

@@ -92,3 +92,40 @@ fn a_wide_terminal_shows_the_detail_beside_the_list() {
     mu.resize(160, 30).after("t").find("launch").is_in("All tasks").sees("Notes and history");
     check("all-tasks-wide", &mu.screen());
 }
+
+#[test]
+fn short_cards_make_room_for_others_which_do_not_flicker() {
+    for height in 20..30 {
+        let mut mu = dashboard_after("import -", r#"{"id":"a","title":"A"}"#);
+        mu.resize(80, height).sees("1 Agents").sees("3 Ready").sees("6 In-progress").sees("7 Blocked");
+        let mut shown = Vec::new();
+        for line in
+            ["task add b -t B", "task park b", "task unpark b", "task park b", "task unpark b", "task park b"]
+        {
+            mu.home.ok(&format!("{line} -w ledger"));
+            mu.reload();
+            shown.push(Card::ALL.iter().filter(|card| mu.shows(card.title())).collect::<Vec<_>>());
+        }
+        assert!(shown[3..].iter().all(|cards| *cards == shown[3]), "{height}: {shown:?}");
+    }
+}
+
+#[test]
+fn the_blame_goes_to_a_task_that_can_be_acted_on_and_is_not_said_twice() {
+    let plan =
+        [("root", ""), ("hub", "root"), ("a", "hub"), ("b", "hub"), ("c", "hub")].map(|(id, blocker)| {
+            let blockers: Vec<_> = blocker.split_whitespace().collect();
+            serde_json::json!({"id": id, "title": format!("Task {id}"), "blockedBy": blockers}).to_string()
+        });
+    let mut mu = dashboard_after("import -", &plan.join("\n"));
+    mu.resize(100, 50).sees("most by root");
+    mu.after("& Enter").sees("Blocked by").lacks("Root cause").after("Esc j Enter").sees("Root cause");
+}
+
+#[test]
+fn a_timeline_starts_with_the_adding_even_if_a_note_is_older() {
+    let mut mu = dashboard_after("import -", r#"{"id":"a","title":"A","note":"Early"}"#);
+    mu.tables().execute("UPDATE task_notes SET created_at = ?", [mu::model::Time(1)]).unwrap();
+    mu.after("# Enter");
+    assert!(mu.place_of("ada added").1 < mu.place_of("noted").1, "{}", mu.screen());
+}

@@ -118,3 +118,23 @@ fn state_draws_cards_on_a_terminal_and_plain_text_in_a_pipe() {
     let piped = home.ok("state -w auth");
     assert!(piped.contains("csrf") && !piped.contains(['╭', '\x1b']), "{piped}");
 }
+
+#[test]
+fn a_popup_with_no_workstream_names_its_database() {
+    let home = Home::new();
+    for line in ["--popup", "state --popup"] {
+        let mut mu = Pty::start(&home.mu(line));
+        mu.sees(&format!("There is no workstream in {}", home.db().display())).types("q");
+        assert_eq!(mu.exit_code(), 0);
+    }
+}
+
+#[test]
+fn state_on_the_whole_screen_ends_well_when_its_terminal_closes() {
+    let home = planned();
+    for line in ["state --popup", "state --tui"] {
+        let mut mu = Pty::showing_cards(&home.mu(line));
+        mu.close();
+        assert_eq!(mu.exit_code(), 0, "{line}");
+    }
+}

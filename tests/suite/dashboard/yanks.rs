@@ -319,3 +319,17 @@ fn every_copied_command_works_in_bash() {
 fn every_copied_command_works_in_fish() {
     check_all("fish");
 }
+
+#[test]
+fn a_copied_command_means_the_same_whatever_paths_the_shell_exports() {
+    let home = Home::new();
+    let theirs = home.root.join("theirs");
+    for paths in [Paths::in_folder(home.root.join("folder")), Paths::of_database(home.root.join("alone.db"))]
+    {
+        let shell = Shell { program: MU.into(), ..paths.plain_shell() };
+        let mut command = home.command("sh");
+        command.args(["-c", &mu::model::suggest::init("auth").command(&shell)]);
+        finish(command.env("MU_STATE_DIR", &theirs).env("MU_DB_PATH", theirs.join("x.db")), "").succeeded();
+        assert!(paths.db.exists() && paths.state.exists() && !theirs.exists());
+    }
+}

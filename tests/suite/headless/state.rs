@@ -52,3 +52,20 @@ fn several_workstreams_are_wrapped_in_json_and_stacked_in_text() {
     assert_has(&home.ok("state --all"), &["Design auth module", "Send invoices"]);
     home.refused("state -w auth -w nowhere", 3, "WorkstreamNotFoundError");
 }
+
+#[test]
+fn state_takes_the_only_workstream_or_that_of_the_project_and_otherwise_asks() {
+    let home = auth();
+    assert_eq!(home.json("state")["workstreamName"], "auth");
+    home.ok("task add billing/invoice -t Invoice");
+    assert_has(&home.run("state").failed(2), &["mu state --all"]);
+    home.git(&home.project(), &["init", "--quiet"]);
+    home.ok("workstream init shop");
+    assert_eq!(home.json("state")["workstreamName"], "shop");
+}
+
+#[test]
+fn the_ascii_set_holds_in_a_pipe() {
+    let text = auth().ok("state --ascii");
+    assert!(text.is_ascii(), "{text}");
+}
