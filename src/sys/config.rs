@@ -14,7 +14,7 @@ use crate::model::{Error, Kind, Result};
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    pub theme: Option<String>,
+    pub theme: Option<Spanned<String>>,
     pub ascii: bool,
     pub default_cli: Option<String>,
     /// Whether a CLI that trusts a project is told to trust mu's checkouts of it.
