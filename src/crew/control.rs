@@ -77,7 +77,7 @@ impl Crew {
         if is_on_record() && is_up() {
             return Err(Error::substrate("AnswerNotTakenError", format!("{name} still shows the dialog")));
         }
-        self.record(
+        self.take_in(
             run.token,
             Heard::state(AgentState::Busy, allow.then(|| asked.clone())),
             "answer",

@@ -27,19 +27,19 @@ impl Crew {
     }
 
     pub fn hear(&mut self, run: Uid, heard: Heard, source: &str) -> Result<()> {
-        self.record(run, heard, source, |_| true)
+        self.take_in(run, heard, source, |_| true)
     }
 
     /// Records what a second source says of an agent, if that differs from its hooks. Returns the agent as it is now.
     pub(super) fn correct(&mut self, agent: &Agent) -> Result<Agent> {
         if let Some((heard, source)) = second_opinion(&agent.run, self.db().mark()?) {
             // A hook that has fired meanwhile knows better.
-            self.record(agent.run.token, heard, source, |now| *now == agent.run)?;
+            self.take_in(agent.run.token, heard, source, |now| *now == agent.run)?;
         }
         self.db().agent_by_token(agent.run.token)?.ok_or_else(|| ended(agent.name()))
     }
 
-    pub(super) fn record(
+    pub(super) fn take_in(
         &mut self,
         token: Uid,
         heard: Heard,

@@ -118,6 +118,7 @@ suggestions! {
     respawn(ws, agent) "Bring its conversation back" => ["mu", "agent", "spawn", agent, "--resume", "-w", ws];
     adopt(ws, pane, agent) "Make an agent of it" => ["mu", "agent", "adopt", pane, "--name", agent, "-w", ws];
     wait_turn(ws, agent, turns, token) "Wait for its answer" => ["mu", "wait", format!("agent:{ws}/{agent}@{turns}#{token}")];
+    wait_agent(ws, agent) "Wait for its answer" => ["mu", "agent", "wait", agent, "-w", ws];
     close_agent(ws, agent) "Close the agent" => ["mu", "agent", "close", agent, "-w", ws];
     close_keeping(ws, agent) "Close it and keep the checkout" =>
         ["mu", "agent", "close", agent, "--keep-workspace", "-w", ws];

@@ -52,7 +52,7 @@ pub enum Verb {
         #[command(flatten)]
         agent: Name,
         /// How long the turn may take to end
-        #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = prompts::seconds)]
+        #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = super::wait::seconds)]
         timeout: Duration,
     },
     /// Signal the tool that an agent is stuck in

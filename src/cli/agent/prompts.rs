@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Name;
 use crate::cli::output::Reply;
-use crate::cli::{Context, input};
+use crate::cli::{Context, input, wait};
 use crate::crew::{Ref, Sending};
 use crate::model::prompt::{Delivery, Mode, Prompt};
 use crate::model::{Error, Kind, Result, suggest};
@@ -29,8 +29,11 @@ pub struct Send {
     /// End the running turn first
     #[arg(long, alias = "force")]
     interrupt: bool,
+    /// Then wait for its answer, and print what `mu wait` would
+    #[arg(long)]
+    wait: bool,
     /// How long the turn may take to end
-    #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = wait::seconds)]
     timeout: Duration,
 }
 
@@ -55,8 +58,25 @@ pub fn send(context: &mut Context, args: &Send) -> Result<()> {
     let mut value = receipt_json(&sent.prompt);
     (value["agentName"], value["sentBytes"]) = (to.name.clone().into(), text.len().into());
     value["incarnation"] = sent.agent.run.token.to_string().into();
-    let reply =
-        Reply::new(standing(&sent.prompt, &to.name), value).next([suggest::read(&to.workstream, &to.name)]);
+    let (run, is_underway) =
+        (&sent.agent.run, sent.prompt.command().is_none() && sent.prompt.delivery <= Delivery::Delivered);
+    if args.wait && is_underway {
+        return wait::after_send(
+            context,
+            format!("agent:{}/{}#{}", to.workstream, to.name, run.token),
+            value,
+        );
+    }
+    let starts_the_next_turn = sent.prompt.delivery == Delivery::Delivered && !run.is_in_a_turn();
+    let wait = match run.reported {
+        None if run.adapter.is_none() => None,
+        _ if starts_the_next_turn => {
+            Some(suggest::wait_turn(&to.workstream, &to.name, &run.turns.to_string(), &run.token.to_string()))
+        }
+        _ => Some(suggest::wait_agent(&to.workstream, &to.name)),
+    };
+    let next = wait.filter(|_| is_underway).into_iter().chain([suggest::read(&to.workstream, &to.name)]);
+    let reply = Reply::new(standing(&sent.prompt, &to.name), value).next(next);
     conclude(context, reply, &to, &sent.prompt)
 }
 
@@ -133,11 +153,4 @@ pub fn kick(context: &mut Context, name: &str, signal: &str) -> Result<()> {
     let groups = context.crew.kick(&agent, signal)?;
     let value = json!({ "agentName": agent.name, "signal": word, "processGroups": groups });
     context.out.reply(Reply::new(format!("Sent {word} to what {} is running", agent.name), value))
-}
-
-pub fn seconds(text: &str) -> std::result::Result<Duration, String> {
-    text.parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or_else(|| "expected a number of seconds".into())
 }

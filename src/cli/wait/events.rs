@@ -7,13 +7,27 @@ use serde_json::{Map, Value, json};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{self, SignalKind};
 
-use super::{Events, OnStall, failure, limit, place, snapshot, warn_of};
+use super::{Events, OnStall, STUCK_AFTER, TIMEOUT, failure, limit, place, snapshot, warn_of};
 use crate::cli::Context;
 use crate::crew::wait::{End, Event, Happening, Noun, Target, Terms, Waited, Waiter, Watch};
 use crate::model::suggest::Shell;
 use crate::model::{Error, Result, Status, Suggestion, suggest};
 
 pub fn run(context: &mut Context, args: &Events) -> Result<()> {
+    answer(context, args, None)
+}
+
+/// `mu wait REF` with its defaults, and with the receipt of a prompt as `data.sent`.
+pub fn after_send(context: &mut Context, reference: String, sent: Value) -> Result<()> {
+    let (timeout, stuck_after) = (super::seconds(TIMEOUT)?, super::seconds(STUCK_AFTER)?);
+    answer(
+        context,
+        &Events { refs: vec![reference], all: false, timeout, stuck_after, on_stall: OnStall::Exit },
+        Some(sent),
+    )
+}
+
+fn answer(context: &mut Context, args: &Events, sent: Option<Value>) -> Result<()> {
     let terms = Terms {
         wants_all: args.all,
         status: Status::Closed,
@@ -41,7 +55,9 @@ pub fn run(context: &mut Context, args: &Events) -> Result<()> {
         End::Signalled(signal) => 128 + signal,
         _ => error.as_ref().map_or(0, |error| error.kind as i32),
     };
-    context.out.json(&document(&waited, args, &terms, exit))?;
+    let mut document = document(&waited, args, &terms, exit);
+    sent.into_iter().for_each(|sent| document["data"]["sent"] = sent);
+    context.out.json(&document)?;
     if let End::Signalled(_) = waited.end {
         context.out.flush()?;
         std::process::exit(exit);

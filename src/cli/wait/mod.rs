@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-pub use events::run;
+pub use events::{after_send, run};
 pub use plain::{for_agents, for_tasks};
 
 use super::{Context, input, output};
@@ -61,6 +61,10 @@ struct Flags {
     on_stall: OnStall,
 }
 
+/// The defaults of `mu wait`, in seconds.
+const TIMEOUT: &str = "1500";
+const STUCK_AFTER: &str = "120";
+
 #[derive(Args)]
 pub struct Events {
     /// Each task:WS/ID or agent:WS/NAME[@TURNS][#INCARNATION]; by default the tasks that you handed out
@@ -70,10 +74,10 @@ pub struct Events {
     #[arg(long)]
     all: bool,
     /// Return a heartbeat after this long; 0 for never
-    #[arg(long, default_value = "1500", value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, default_value = TIMEOUT, value_name = "SECONDS", value_parser = seconds)]
     timeout: Duration,
     /// An agent that has been stopped for this long has stalled; 0 for never
-    #[arg(long, default_value = "120", value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, default_value = STUCK_AFTER, value_name = "SECONDS", value_parser = seconds)]
     stuck_after: Duration,
     /// What to do about a stall
     #[arg(long, default_value = "exit", value_name = "ACTION")]
@@ -87,7 +91,7 @@ enum OnStall {
     Exit,
 }
 
-fn seconds(value: &str) -> Result<Duration> {
+pub(super) fn seconds(value: &str) -> Result<Duration> {
     let span = value.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     span.ok_or_else(|| Error::usage(format!("{value:?} is not a number of seconds, such as 90 or 0.5")))
 }

@@ -139,7 +139,10 @@ impl Crew {
     pub(super) fn see_off(&mut self, prompt: &Prompt) -> Result<Prompt> {
         let turn = self.turn_at(prompt.run)?;
         let obstacle = self.deliver_queue(prompt.run, paste::Pace::from_env()?.readiness, Some(prompt.id))?;
-        let now = self.db().prompt(prompt.id)?.unwrap_or_else(|| prompt.clone());
+        let now = Prompt {
+            text: prompt.text.clone(),
+            ..self.db().prompt(prompt.id)?.unwrap_or_else(|| prompt.clone())
+        };
         if now.delivery == Delivery::Refused {
             // The sender is about to be told, so nobody else needs to be.
             let tx = self.writer.begin(Durability::Full)?;
@@ -196,7 +199,11 @@ impl Crew {
                 return Ok(None);
             }
             if prompt.delivery == Delivery::Sending {
-                self.conclude(&prompt, Outcome::Unknown("the mu that was sending it was stopped".into()))?;
+                self.record_outcome(
+                    &agent.run,
+                    &prompt,
+                    Outcome::Unknown("the mu that was sending it was stopped".into()),
+                )?;
                 continue;
             }
             if agents::looks_dead(&agent.run) && !self.reap()?.is_empty() {
@@ -229,22 +236,18 @@ impl Crew {
         };
         let outcome = outcome.unwrap_or_else(|error| Outcome::Unknown(error.message));
         let held = if let Outcome::Held(why) = &outcome { Some(why.clone()) } else { None };
-        if matches!(outcome, Outcome::Delivered)
-            && prompt.command().is_none()
-            && run.adapter.as_deref().is_none_or(|name| name == harness::REPORTS)
-        {
-            let tx = self.writer.begin(Durability::Relaxed)?;
-            tx.record_prompted(run.token, run.turns).and_then(|()| tx.commit())?;
-        }
-        self.conclude(prompt, outcome).map(|()| held)
+        self.record_outcome(run, prompt, outcome).map(|()| held)
     }
 
     /// A receipt that has come meanwhile stands.
-    fn conclude(&mut self, prompt: &Prompt, outcome: Outcome) -> Result<()> {
+    fn record_outcome(&mut self, run: &Run, prompt: &Prompt, outcome: Outcome) -> Result<()> {
         let tx = self.writer.begin(Durability::Full)?;
         let from_sending = |to, why: Option<&str>| tx.move_prompt(prompt.id, Delivery::Sending, to, why);
         match outcome {
-            Outcome::Delivered => tx.record_receipt(prompt.id, prompt.run),
+            Outcome::Delivered => {
+                let starts_a_turn = tx.record_receipt(prompt.id, prompt.run)? && prompt.command().is_none();
+                starts_a_turn.then(|| tx.record_prompted(run.token, run.turns)).transpose().map(|_| true)
+            }
             Outcome::Held(_) => from_sending(Delivery::Queued, None),
             Outcome::Handed => from_sending(Delivery::Handed, Some("it goes in after the current tool")),
             Outcome::Refused(why) => from_sending(Delivery::Refused, Some(&why)),
