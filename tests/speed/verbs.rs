@@ -32,8 +32,29 @@ pub fn each(home: &Home, tasks: usize) {
         format!("task claim {} --for worker-1 -w big", ready(run))
     });
     measure("task close", Target::Floors(2.5), RUNS, &|run| format!("task close {} -w big", ready(run)));
+    hook(home);
     measure("state --line", Target::None, 10, &|_| "state --line".into());
     measure("state --json", Target::None, 10, &|_| "state --json -w big".into());
+}
+
+/// A prompt, a tool and the turn's end in turn, so that two of three events change the state.
+fn hook(home: &Home) {
+    let run = home.json("agent show worker-2 -w big")["agent"]["incarnation"].as_str().unwrap().to_owned();
+    let payload = home.root.join("payload.json");
+    let pair = |event| {
+        let input = serde_json::json!({ "command": "cargo test" });
+        let text = serde_json::json!({ "hook_event_name": event, "session_id": "s", "tool_name": "Bash", "tool_input": input });
+        std::fs::write(&payload, text.to_string()).unwrap();
+        let mut hook = home.mu("hook claude");
+        let own = time(hook.env("MU_AGENT_RUN", &run).stdin(std::fs::File::open(&payload).unwrap()));
+        // The pane's border is still being relabelled, which must not slow the floor.
+        std::thread::sleep(Duration::from_millis(20));
+        (time(&mut one_row(home)), own)
+    };
+    let (floors, own): (Vec<_>, Vec<_>) =
+        ["UserPromptSubmit", "PreToolUse", "Stop"].repeat(RUNS / 3).into_iter().map(pair).unzip();
+    assert_eq!(home.json("agent show worker-2 -w big")["agent"]["source"], "hook");
+    row("hook", quantile(&own, 0.5), Some(quantile(&own, 0.5) / quantile(&floors, 0.5)), Target::Floors(2.5));
 }
 
 fn one_row(home: &Home) -> Command {
