@@ -14,6 +14,7 @@ use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rustix::event::{PollFd, PollFlags};
+use rustix::process::{Signal, getpid, kill_process};
 use rustix::stdio::stdout;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
@@ -31,8 +32,8 @@ pub struct Screen {
 /// Clicks and the wheel only. crossterm's own command would also report every movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
-/// How long the reader may take to notice that it has to stop.
-const READ_PATIENCE: Duration = Duration::from_millis(100);
+/// Long, because crossterm spins through the last millisecond of each wait.
+const READ_PATIENCE: Duration = Duration::from_secs(3);
 
 static IS_OURS: AtomicBool = AtomicBool::new(false);
 /// Held while the reader reads, and signalled when the terminal is ours again.
@@ -84,9 +85,11 @@ impl Screen {
             return;
         }
         restore();
+        // The reader takes this for a resize, which ends its wait.
+        let _ = kill_process(getpid(), Signal::WINCH);
         let _turn = READING.0.lock();
         // Keys that were read ahead would otherwise be played on return.
-        while event::poll(READ_PATIENCE / 5).unwrap_or(false) && event::read().is_ok() {}
+        while event::poll(Duration::from_millis(20)).unwrap_or(false) && event::read().is_ok() {}
     }
 
     pub fn is_ours(&self) -> bool {
