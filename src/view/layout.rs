@@ -42,7 +42,8 @@ pub fn arrange(area: Rect, hidden: &[Card], items: &[usize; 10], previous: &Colu
             let ever: usize = column.iter().map(|&card| most(card)).sum();
             BORDERS * column.len() + (now + spare).min(ever) <= height
         };
-        let mut candidates = [vec![standard(cards)], splits(cards, count.min(cards.len()))].concat();
+        let others = (count.min(2)..=count).rev().flat_map(|count| splits(cards, count.min(cards.len())));
+        let mut candidates: Vec<_> = [standard(cards)].into_iter().chain(others).collect();
         candidates.retain(|columns| columns.iter().all(fits) || cards.len() <= 1);
         candidates
     };
@@ -70,7 +71,10 @@ pub fn arrange(area: Rect, hidden: &[Card], items: &[usize; 10], previous: &Colu
     let score = |columns: &&Columns| {
         let novelty =
             usize::from(*columns != previous) * inertia + usize::from(**columns != standard) * inertia / 2;
-        columns.iter().map(|column| waste(column, height, items)).sum::<usize>() + novelty
+        // Fewer and wider columns are for a board that cannot fill them all.
+        let (waste, used) =
+            (columns.iter().map(|column| waste(column, height, items)).sum::<usize>(), columns.len().max(1));
+        waste * count / used + count.saturating_sub(used) * inertia / 2 + novelty
     };
     let columns = candidates.iter().min_by_key(score).cloned().unwrap_or_default();
     Layout { cards: place(&columns, area, items), culled: wanted - cards.len(), columns }

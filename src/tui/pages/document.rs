@@ -79,6 +79,10 @@ impl Document {
             [trail, vec![look.span(if focused { Role::Focus } else { Role::Heading }, title)]].concat();
         frame(buffer, area, look, focused, title, position.into_iter().collect());
         let lines = head.iter().chain(&self.body.lines);
-        paint(buffer, self.area, lines.clone().take(pinned).chain(lines.skip(pinned + skipped)));
+        // The pane's heading is the last of them, so that it is never taken for part of what is above.
+        let heading = self.body.live_from.filter(|&line| pinned > 0 && pinned + skipped >= head.len() + line);
+        let heading = heading.and_then(|line| self.body.lines.get(line - 1));
+        let above = lines.clone().take(pinned - usize::from(heading.is_some())).chain(heading);
+        paint(buffer, self.area, above.chain(lines.skip(pinned + skipped)));
     }
 }

@@ -101,19 +101,19 @@ const AGENTS: [Hire; 10] = [
 const STORY: [(i64, &str, &str); 16] = [
     (170, "worker-1", "task claim design"),
     (150, "worker-1", "task close design --evidence 'RFC merged'"),
-    (140, "ada", "task close spike --as wontfix --why 'JWT is enough'"),
+    (140, "you", "task close spike --as wontfix --why 'JWT is enough'"),
     (120, "worker-2", "task claim router"),
     (95, "worker-2", "task close router"),
     (80, "worker-3", "task claim tls_pin"),
     (62, "worker-3", "task close tls_pin"),
-    (55, "ada", "task park passkeys --why 'After the launch'"),
+    (55, "you", "task park passkeys --why 'After the launch'"),
     (44, "worker-1", "task claim schema"),
     (31, "worker-2", "task claim oauth_flow"),
     (28, "worker-5", "task claim token_cache"),
     (25, "worker-8", "task claim ci_cache"),
     (13, "worker-3", "task claim rate_limit"),
     (7, "reaper", "task release token_cache"),
-    (6, "ada", "log 'Freeze on Friday'"),
+    (6, "you", "log 'Freeze on Friday'"),
     (
         4,
         "worker-1",
@@ -152,9 +152,9 @@ static DATABASE: LazyLock<Vec<u8>> = LazyLock::new(|| {
         serde_json::json!({"id": id, "title": title, "impact": impact, "effortDays": effort, "blockedBy": blockers})
             .to_string()
     };
-    story.tell(180, "ada", "import - -w auth", &PLAN.map(line).join("\n"));
-    story.tell(179, "ada", "task add invoices --title 'Send invoices as PDF' -w billing", "");
-    story.tell(178, "ada", "task add tax --title 'Charge tax by country' -w support", "");
+    story.tell(180, "you", "import - -w auth", &PLAN.map(line).join("\n"));
+    story.tell(179, "you", "task add invoices --title 'Send invoices as PDF' -w billing", "");
+    story.tell(178, "you", "task add tax --title 'Charge tax by country' -w support", "");
     hire(&connect(&story.home));
     for (minutes, actor, line) in STORY {
         story.tell(minutes, actor, &format!("{line} -w auth"), "");
@@ -185,7 +185,7 @@ pub fn dashboard_with(change: impl FnOnce(&mut Options)) -> Fixture {
 /// A dashboard on nothing but what this command makes of the workstream `ledger`.
 pub fn dashboard_after(line: &str, input: &str) -> Fixture {
     let mut story = Story::default();
-    story.tell(30, "ada", &format!("{line} -w ledger"), input);
+    story.tell(30, "you", &format!("{line} -w ledger"), input);
     open(&story.database(), "ledger", |_| {})
 }
 
@@ -387,7 +387,7 @@ fn invented(topic: &Topic) -> Option<Content> {
         Topic::Diff(_, diff) => {
             let head = match diff {
                 Diff::Commit(sha) => {
-                    format!("commit {sha}\nAuthor: Ada <ada@example.invalid>\n\n    A subject\n\n")
+                    format!("commit {sha}\nAuthor: Ada <you@example.invalid>\n\n    A subject\n\n")
                 }
                 _ => String::new(),
             };

@@ -40,30 +40,25 @@ fn svg(buffer: &Buffer) -> String {
                     CELL.1 - 2
                 );
             }
-            // Each letter is placed, and borders are drawn as lines, so that no font can shift anything.
-            let (mut places, mut letters, mut path) = (Vec::new(), String::new(), String::new());
-            for letter in span.content.chars() {
-                match stroke(letter) {
+            // Each word is placed, and borders are drawn as lines, so that no font can shift anything.
+            let weight =
+                if span.style.add_modifier.contains(Modifier::BOLD) { " font-weight=\"bold\"" } else { "" };
+            let (letters, mut path): (Vec<_>, _) = (span.content.chars().collect(), String::new());
+            for word in letters.chunk_by(|a, b| a.is_ascii_graphic() && b.is_ascii_graphic()) {
+                let words = String::from_iter(word);
+                let width = text::width(&words) * CELL.0;
+                match stroke(word[0]) {
                     Some(stroke) => path += &format!("M{x} {y}{stroke}"),
-                    None if letter == ' ' => {}
+                    None if words == " " => {}
                     None => {
-                        places.push(x.to_string());
-                        letters += &letter.to_string().replace('&', "&amp;").replace('<', "&lt;");
+                        let words = words.replace('&', "&amp;").replace('<', "&lt;");
+                        svg += &format!(
+                            "<text x=\"{x}\" y=\"{}\" textLength=\"{width}\" fill=\"{ink}\"{weight}>{words}</text>",
+                            y + 14
+                        );
                     }
                 }
-                x += text::width(&letter.to_string()) * CELL.0;
-            }
-            if !letters.is_empty() {
-                let weight = if span.style.add_modifier.contains(Modifier::BOLD) {
-                    " font-weight=\"bold\""
-                } else {
-                    ""
-                };
-                svg += &format!(
-                    "<text x=\"{}\" y=\"{}\" fill=\"{ink}\"{weight}>{letters}</text>",
-                    places.join(" "),
-                    y + 14
-                );
+                x += width;
             }
             if !path.is_empty() {
                 svg += &format!("<path d=\"{path}\" fill=\"none\" stroke=\"{ink}\"/>");

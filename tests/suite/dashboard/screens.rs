@@ -127,5 +127,5 @@ fn a_timeline_starts_with_the_adding_even_if_a_note_is_older() {
     let mut mu = dashboard_after("import -", r#"{"id":"a","title":"A","note":"Early"}"#);
     mu.tables().execute("UPDATE task_notes SET created_at = ?", [mu::model::Time(1)]).unwrap();
     mu.after("# Enter");
-    assert!(mu.place_of("ada added").1 < mu.place_of("noted").1, "{}", mu.screen());
+    assert!(mu.place_of("you added").1 < mu.place_of("noted").1, "{}", mu.screen());
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::fixtures::{AUTH, assert_has, auth, each};
 use crate::support::{Home, finish};
 
-const BEADS: &str = r#"{"id":"Zoo-1","title":"Open the zoo","status":"open","priority":0,"issue_type":"epic","created_at":"2025-03-01T10:00:00.123456+02:00","updated_at":"2025-03-05T08:00:00Z","description":"Long text","labels":["big","fun"],"comments":[{"author":"ada","text":"Soon?","created_at":"2025-03-02T08:00:00Z"}]}
+const BEADS: &str = r#"{"id":"Zoo-1","title":"Open the zoo","status":"open","priority":0,"issue_type":"epic","created_at":"2025-03-01T10:00:00.123456+02:00","updated_at":"2025-03-05T08:00:00Z","description":"Long text","labels":["big","fun"],"comments":[{"author":"you","text":"Soon?","created_at":"2025-03-02T08:00:00Z"}]}
 {"id":"Zoo-1.1","title":"Build the fence","status":"closed","priority":1,"created_at":"2025-03-01T09:00:00Z","closed_at":"2025-03-03T09:00:00Z","close_reason":"Built","dependencies":[{"depends_on_id":"Zoo-1","type":"parent-child"}]}
 {"id":"Zoo-1.2","title":"Fetch the lions","status":"in_progress","priority":2,"dependencies":[{"depends_on_id":"Zoo-1","type":"parent-child"},{"depends_on_id":"Zoo-1.1","type":"blocks"},{"depends_on_id":"7","type":"related"}]}
 {"id":"7","title":"Paint the signs","status":"deferred","priority":3,"dependencies":[{"depends_on_id":"far-9","type":"blocks"}]}
@@ -134,7 +134,7 @@ fn beads_statuses_priorities_links_and_times_are_mapped() {
     let epic = home.json("task show zoo/zoo-1");
     assert_eq!(each(&epic["blockers"], "name"), ["zoo-1_1", "zoo-1_2"]);
     assert_eq!(each(&epic["notes"], "content"), ["Long text", "LABELS: big, fun", "Soon?"]);
-    assert_eq!(epic["notes"][2]["author"], "ada");
+    assert_eq!(epic["notes"][2]["author"], "you");
     assert_eq!(epic["task"]["createdAt"], "2025-03-01T08:00:00.123Z");
     assert_eq!(epic["task"]["updatedAt"], "2025-03-05T08:00:00.000Z");
     assert_eq!(home.task("zoo/zoo-1_1")["closedAt"], "2025-03-03T09:00:00.000Z");
