@@ -86,6 +86,11 @@ impl Tmux {
         error.class == NO_SERVER
     }
 
+    /// Whether the error says that the server lacks what was named, or has no sessions at all.
+    pub fn found_no_target(error: &Error) -> bool {
+        ["can't find", "no current target"].iter().any(|sign| error.message.contains(sign))
+    }
+
     pub fn attach_hint(&self, socket: &Path, session: &str) -> Suggestion {
         if *self == Self::Ambient {
             suggest::attach(session)

@@ -55,7 +55,11 @@ impl Tmux {
     /// Output that cannot be read is an error, never an empty list.
     pub fn list(&self) -> Result<Listing> {
         let mut listing = Listing::default();
-        for line in self.call(["list-panes", "-a", "-F", FORMAT])?.lines() {
+        let listed = match self.call(["list-panes", "-a", "-F", FORMAT]) {
+            Err(error) if Self::found_no_target(&error) => String::new(),
+            listed => listed?,
+        };
+        for line in listed.lines() {
             let (server_pid, socket, pane) = parse(line)?;
             (listing.server_pid, listing.socket) = (Some(server_pid), socket);
             // Grouped sessions list a pane once each; the marked session is the one to know it by.

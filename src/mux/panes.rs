@@ -229,7 +229,7 @@ impl Opened {
                 .strip_prefix(DONE)
                 .map(|rest| rest.strip_prefix('\n').unwrap_or(rest).into())
                 .ok_or_else(gone),
-            Err(error) if error.message.contains("can't find") => Err(gone()),
+            Err(error) if Tmux::found_no_target(&error) => Err(gone()),
             Err(error) => Err(error),
         }
     }
