@@ -248,9 +248,19 @@ impl Tx<'_> {
         }
         let new_turn = state == AgentState::Busy && !run.is_in_a_turn();
         self.run(
-            "UPDATE runs SET state = ?, detail = ?, source = ?, dialog = ?, state_since = ?, seen_at = ?, turns = turns + ?
-             WHERE token = ?",
-            params![state, detail, source, dialog, if changed { now } else { run.state_since }, now, new_turn, run.token],
+            "UPDATE runs SET state = ?, detail = ?, source = ?, dialog = ?, state_since = ?, seen_at = ?,
+                turns = turns + ?7, last_message = iif(?7, NULL, last_message)
+             WHERE token = ?8",
+            params![
+                state,
+                detail,
+                source,
+                dialog,
+                if changed { now } else { run.state_since },
+                now,
+                new_turn,
+                run.token
+            ],
         )
         .map(drop)
     }
