@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::model::{Error, Result, Run, Uid};
 use crate::mux::{Opened, Tmux};
@@ -81,17 +81,19 @@ pub(super) fn prepare(
 pub fn run(path: &Path) -> Result<()> {
     let file = File::open(path).map_err(Error::at(path))?;
     file.lock()?;
-    let _ = std::fs::remove_file(path);
+    // The spawner times the command's first moments from when this file goes.
+    let unread = TempPath::try_from_path(path)?;
     let orders: Orders = serde_json::from_reader(BufReader::new(file))?;
     let db = Db::open(&orders.db)?;
     if db.agent_by_token(orders.token)?.is_none() {
+        drop(unread);
         // The pane would otherwise stay, dead.
         if let Some((Tmux::At(socket), pane)) = Tmux::surrounding() {
             Opened::new(&socket, &pane, db.mark()?, orders.token).kill()?;
         }
         return Err(Error::not_found("AgentNotFoundError", "the spawn was abandoned before it was recorded"));
     }
-    drop(db);
+    drop((db, unread));
     let of_the_pane = OF_THE_PANE.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", &orders.command, "sh"]).args(&orders.arguments).current_dir(&orders.cwd).env_clear();

@@ -50,6 +50,12 @@ impl Db {
         Ok(self.prompts_where(rest, [run])?.pop())
     }
 
+    /// How it went with the last prompt that was typed for a run, or may have been.
+    pub fn last_typed(&self, run: Uid) -> Result<Option<Delivery>> {
+        let rest = "run = ? AND delivery IN ('delivered', 'unknown') ORDER BY seq DESC LIMIT 1";
+        Ok(self.prompts_where(rest, [run])?.pop().map(|prompt| prompt.delivery))
+    }
+
     /// How many prompts wait for a run.
     pub fn queued_prompts(&self, run: Uid) -> Result<usize> {
         self.count("SELECT count(*) FROM prompts WHERE run = ? AND delivery IN ('queued', 'sending')", [run])

@@ -15,6 +15,7 @@ use crate::harness::{self, Channel};
 use crate::history::{Action, Entity, Subject};
 use crate::model::prompt::{Delivery, Mode, Prompt};
 use crate::model::{Agent, Error, Result, Run, Uid, Workstream, suggest, text};
+use crate::mux::Opened;
 use crate::store::Durability;
 use crate::sys::{self, lock, process};
 
@@ -137,8 +138,14 @@ impl Crew {
 
     /// Tries to deliver a queued prompt, with those ahead of it, and says how it stands then.
     pub(super) fn see_off(&mut self, prompt: &Prompt) -> Result<Prompt> {
-        let turn = self.turn_at(prompt.run)?;
-        let obstacle = self.deliver_queue(prompt.run, paste::Pace::from_env()?.readiness, Some(prompt.id))?;
+        let (patience, turn) = (paste::Pace::from_env()?.readiness, self.turn_at(prompt.run));
+        // The prompt is on record and may yet arrive, so an error here would invite sending it again.
+        let obstacle = match &turn {
+            Ok(_) => self
+                .deliver_queue(prompt.run, patience, Some(prompt.id))
+                .unwrap_or_else(|error| Some(error.message)),
+            Err(error) => Some(error.message.clone()),
+        };
         let now = Prompt {
             text: prompt.text.clone(),
             ..self.db().prompt(prompt.id)?.unwrap_or_else(|| prompt.clone())
@@ -199,6 +206,7 @@ impl Crew {
                 return Ok(None);
             }
             if prompt.delivery == Delivery::Sending {
+                self.await_late_turn(&agent.run, Instant::now())?;
                 self.record_outcome(
                     &agent.run,
                     &prompt,
@@ -225,7 +233,15 @@ impl Crew {
 
     /// Returns why the prompt is still queued, if it is.
     fn attempt(&mut self, run: &Run, prompt: &Prompt) -> Result<Option<String>> {
-        let tx = self.writer.begin(Durability::Full)?;
+        let is_blind = harness::of(run).is_none_or(|adapter| matches!(adapter.channel, Channel::Reports));
+        // The last prompt may have been pasted without its Enter, and would be joined to this one.
+        if is_blind
+            && self.db().last_typed(run.token)? == Some(Delivery::Unknown)
+            && let Err(error) = Opened::of(run, self.db().mark()?).press(&["C-u"])
+        {
+            return Ok(Some(error.message));
+        }
+        let (tx, started) = (self.writer.begin(Durability::Full)?, Instant::now());
         let is_ours = tx.move_prompt(prompt.id, Delivery::Queued, Delivery::Sending, None)?;
         tx.commit()?;
         let outcome = match harness::of(run).map(|adapter| &adapter.channel) {
@@ -235,8 +251,22 @@ impl Crew {
             Some(Channel::Reports) | None => paste::blindly(self, run, prompt),
         };
         let outcome = outcome.unwrap_or_else(|error| Outcome::Unknown(error.message));
+        if matches!(outcome, Outcome::Unknown(_)) {
+            self.await_late_turn(run, started)?;
+        }
         let held = if let Outcome::Held(why) = &outcome { Some(why.clone()) } else { None };
         self.record_outcome(run, prompt, outcome).map(|()| held)
+    }
+
+    /// Gives a reporting agent its time to start on a prompt that is in doubt. Otherwise the busy that
+    /// it then reports would pass for the receipt of the next.
+    fn await_late_turn(&self, run: &Run, typed: Instant) -> Result<()> {
+        if run.adapter.as_deref() == Some(harness::REPORTS) && !run.is_in_a_turn() {
+            let patience = paste::Pace::from_env()?.acknowledgement.saturating_sub(typed.elapsed());
+            let turns = || self.db().run_by_token(run.token).ok().flatten().map(|now| now.turns);
+            process::wait_while(patience, || turns() == Some(run.turns) && process::is_running(run.pane.pid));
+        }
+        Ok(())
     }
 
     /// A receipt that has come meanwhile stands.

@@ -182,7 +182,13 @@ impl Crew {
             command: &command,
             token: run.token,
         };
-        let (pane, session) = self.open_pane(ws, &new)?;
+        let (pane, session) = match self.open_pane(ws, &new) {
+            // The session went with its last pane meanwhile, as that of an abandoned spawn does.
+            Err(error) if Tmux::found_no_server(&error) || Tmux::found_no_target(&error) => {
+                self.open_pane(ws, &new)?
+            }
+            opened => opened?,
+        };
         let now = sys::now();
         (run.pane, run.started_at, run.state_since, run.seen_at) = (pane, now, now, now);
         let opened = Opened::of(&run, self.db().mark()?);
