@@ -112,7 +112,7 @@ fn a_failing_tmux_call_reaps_nobody() {
 }
 
 #[test]
-fn send_refuses_a_known_agent_cli_however_it_was_started() {
+fn a_known_agent_cli_is_never_pasted_into_blindly() {
     let home = auth();
     let claude = home.script(
         "claude",
@@ -120,26 +120,34 @@ fn send_refuses_a_known_agent_cli_however_it_was_started() {
     );
     run(&mut home.mu_finding(&claude, "agent spawn auth/direct-1 --cli claude")).succeeded();
     home.spawn(&format!("auth/wrapped-1 --command 'env A=1 {}'", claude.display()));
+    home.spawn(&format!("auth/unwired-1 --command '{}; true'", claude.display()));
     home.spawn("auth/typed-1");
     home.ok(&format!("agent send auth/typed-1 {}", claude.display()));
-    for agent in ["direct-1", "wrapped-1", "typed-1"] {
+    for agent in ["direct-1", "wrapped-1", "unwired-1", "typed-1"] {
         eventually("the dialog", || {
             home.ok(&format!("agent read auth/{agent}")).contains("trust this").then_some(())
         });
+    }
+    for agent in ["direct-1", "wrapped-1"] {
+        let mut send = home.mu(&format!("agent send auth/{agent} yes"));
+        assert_has(&run(send.env("MU_SEND_READINESS_MS", "0")).succeeded(), &["Queued"]);
+    }
+    for agent in ["unwired-1", "typed-1"] {
         home.refused(&format!("agent send auth/{agent} yes"), 4, "UnsafeSendError");
     }
     assert!(!home.root.join("answers").exists());
 }
 
 #[test]
-fn send_refuses_an_agent_while_it_asks_for_permission() {
+fn a_prompt_waits_while_its_agent_asks_for_permission() {
     let home = auth();
     let pane = home.spawn("auth/worker-1");
     home.in_tmux(&pane, "mu agent report needs_permission --text 'May I push?'").succeeded();
     assert_eq!(each(&home.json("agent list -w auth")["agents"], "state"), ["needs_permission"]);
-    assert_has(&home.run("agent send auth/worker-1 yes").failed(4), &["May I push?"]);
+    assert_has(&home.ok("agent send auth/worker-1 'touch arrived'"), &["Queued", "dialog"]);
+    assert!(!home.ok("agent read auth/worker-1").contains("arrived"));
     home.in_tmux(&pane, "mu agent report busy").succeeded();
-    home.in_pane("auth/worker-1", "true").succeeded();
+    eventually("the prompt", || home.project().join("arrived").exists().then_some(()));
 }
 
 #[test]

@@ -168,6 +168,50 @@ impl Home {
         command
     }
 
+    /// A script that stands in for a program. `real` in its body runs the program itself.
+    pub fn wrapper(&self, program: &str, body: &str) -> PathBuf {
+        let real = which::which(program).unwrap();
+        self.script(program, &format!("real() {{ '{}' \"$@\"; }}\n{body}", real.display()))
+    }
+
+    pub fn configure(&self, toml: &str) {
+        let folder = self.root.join(".config/mu-tui");
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("config.toml"), toml).unwrap();
+    }
+
+    /// Declares `--cli scripted`, an agent that reports its state and keeps each line that it gets.
+    /// It runs `at_start` before it is ready, and `on_line` before it acknowledges `$line`.
+    pub fn scripted(&self, at_start: &str, on_line: &str) {
+        let body = format!(
+            r#"{at_start}
+            while mu agent report needs_input && read -r line; do
+                echo "$line" >>"$HOME/heard"
+                {on_line}
+                mu agent report busy
+            done"#
+        );
+        let script = self.script("scripted", &body);
+        self.configure(&format!("[cli.scripted]\ncommand = 'exec {}'\nadapter = 'report'", script.display()));
+    }
+
+    /// The lines that scripted agents have got.
+    pub fn heard(&self) -> Vec<String> {
+        std::fs::read_to_string(self.root.join("heard")).unwrap_or_default().lines().map(Into::into).collect()
+    }
+
+    #[track_caller]
+    pub fn await_state(&self, agent: &str, state: &str) -> Value {
+        let shown = || self.json(&format!("agent show {agent}"))["agent"].take();
+        eventually(state, || Some(shown()).filter(|agent| agent["state"] == state))
+    }
+
+    /// The ids of the private server's panes, dead ones included.
+    pub fn panes(&self) -> Vec<String> {
+        let list = run(self.command("tmux").arg("-S").arg(self.socket()).args(["lsp", "-aF", "#D"]));
+        list.stdout.lines().map(Into::into).collect()
+    }
+
     /// Of the private server, which need not be running.
     pub fn sessions(&self) -> Vec<String> {
         let list = run(self.command("tmux").arg("-S").arg(self.socket()).args(["ls", "-F", "#S"]));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::fixtures::read;
 
 /// From the top down. A module may import those of the lines below its own.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["cli"],
     &["demo", "mcp"],
     &["tui"],
@@ -13,7 +13,8 @@ const LAYERS: [&[&str]; 10] = [
     &["crew"],
     &["board"],
     &["history"],
-    &["store", "mux", "vcs", "harness"],
+    &["harness"],
+    &["store", "mux", "vcs"],
     &["sys"],
     &["model"],
 ];

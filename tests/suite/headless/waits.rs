@@ -1,5 +1,6 @@
 //! `task wait`, `agent wait` and `wait`.
 
+use std::fs::File;
 use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -60,6 +61,15 @@ impl Home {
     /// Writes what `mu sql` may not.
     fn record(&self, sql: &str) {
         rusqlite::Connection::open(self.db()).unwrap().execute_batch(sql).unwrap();
+    }
+
+    /// Stands in for a sender in mid-delivery to the only agent, for as long as the file is kept.
+    fn begin_sending(&self) -> File {
+        let run = self.sql("SELECT printf('%016x', token) AS run FROM runs")[0]["run"].take();
+        let turn = File::create(self.state().join(format!("locks/pane-{}", run.as_str().unwrap()))).unwrap();
+        turn.lock().unwrap();
+        self.record("INSERT INTO prompts SELECT 1, 1, token, 'Go', 'plain', 'sending', NULL, 0, 'tester', seen_at FROM runs");
+        turn
     }
 
     #[track_caller]
@@ -222,7 +232,7 @@ fn an_unprompted_agent_has_to_be_busy_first_however_briefly() {
     let waiting = home.begin("agent wait auth/worker-1");
     home.report("worker-1", &["needs_input --text Ready"]);
     home.record(
-        "BEGIN; UPDATE runs SET turns = 1, detail = 'Quick';
+        "BEGIN; UPDATE runs SET turns = 1, detail = 'Quick', last_message = 'Quick';
          INSERT INTO run_states SELECT token, seen_at, 'busy', NULL FROM runs;
          INSERT INTO run_states SELECT token, seen_at, 'needs_input', 'Quick' FROM runs; COMMIT",
     );
@@ -241,7 +251,7 @@ fn an_unprompted_agent_has_to_be_busy_first_however_briefly() {
 fn an_agent_with_a_prompt_on_its_way_has_not_settled() {
     let home = at_work();
     home.report("worker-1", &["busy"]);
-    home.record("INSERT INTO prompts SELECT 1, 1, token, 'More', 'plain', 'sending', NULL, 0, 'tester', seen_at FROM runs");
+    let _sender = home.begin_sending();
     home.report("worker-1", &["needs_permission --text Allow"]);
     let dialog = home.event(&format!("wait agent:auth/worker-1 {BRIEFLY}"), 0);
     assert_eq!(firing(&dialog), "input agent:auth/worker-1 Allow");
@@ -258,13 +268,21 @@ fn an_agent_with_a_prompt_on_its_way_has_not_settled() {
 #[test]
 fn a_prompt_that_is_answered_before_its_delivery_is_on_record_is_not_missed() {
     let home = at_work();
-    home.record("INSERT INTO prompts SELECT 1, 1, token, 'Go', 'plain', 'sending', NULL, 0, 'tester', seen_at FROM runs");
+    let _sender = home.begin_sending();
     home.turn("worker-1", "Done");
     let waiting = home.begin("agent wait auth/worker-1");
     home.record(
         "BEGIN; UPDATE prompts SET delivery = 'delivered'; UPDATE runs SET prompted_turn = 0; COMMIT",
     );
     assert_has(&waiting.end().succeeded(), &["(needs_input): Done"]);
+}
+
+#[test]
+fn a_turn_that_says_nothing_is_not_given_the_answer_of_the_one_before() {
+    let home = at_work();
+    home.turn("worker-1", "First");
+    home.report("worker-1", &["busy", "needs_input"]);
+    assert_eq!(firing(&home.event("wait agent:auth/worker-1@1", 0)).trim(), "settled agent:auth/worker-1");
 }
 
 #[test]

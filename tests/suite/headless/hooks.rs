@@ -1,0 +1,82 @@
+//! `mu hook`, as an agent CLI runs it.
+
+use serde_json::{Value, json};
+
+use super::fixtures::{auth, run};
+use crate::support::{Home, finish};
+
+/// It has to succeed in silence.
+#[track_caller]
+fn hook(home: &Home, cli: &str, run: &str, payload: &str) {
+    let outcome = finish(home.mu(&format!("hook {cli}")).env("MU_AGENT_RUN", run), payload);
+    assert_eq!((outcome.code, &*outcome.stdout, &*outcome.stderr), (Some(0), "", ""), "{payload}");
+}
+
+fn event(name: &str, mut fields: Value) -> String {
+    (fields["hook_event_name"], fields["session_id"]) = (name.into(), "2566ac4f".into());
+    fields.to_string()
+}
+
+/// Spawns a stand-in for claude that does nothing, and returns its run.
+fn claude(home: &Home) -> String {
+    let stub = home.script("claude", "read -r _");
+    run(&mut home.mu_finding(&stub, "agent spawn auth/worker-1 --cli claude")).succeeded();
+    home.json("agent show auth/worker-1")["agent"]["incarnation"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_hook_that_can_record_nothing_succeeds_in_silence() {
+    let (home, stop) = (auth(), event("Stop", json!({})));
+    let run = claude(&home);
+    for garbage in
+        ["", "{", "\0\u{1b}[2J", "[]", "null", r#"{"hook_event_name":7}"#, &event("New", json!({}))]
+    {
+        hook(&home, "claude", &run, garbage);
+    }
+    hook(&home, "nonesuch", &run, &stop);
+    for unknown in ["", "nonsense", &"1".repeat(run.len())] {
+        hook(&home, "claude", unknown, &stop);
+    }
+    assert_eq!(home.rows_in("run_states"), 0);
+
+    let bare = Home::new();
+    hook(&bare, "claude", &run, &stop);
+    assert!(!bare.state().exists());
+    std::fs::create_dir(bare.state()).unwrap();
+    std::fs::write(bare.db(), "not a database").unwrap();
+    hook(&bare, "claude", &run, &stop);
+}
+
+#[test]
+fn claudes_hooks_record_a_turn() {
+    let home = auth();
+    let run = claude(&home);
+    let tool = json!({ "tool_name": "Bash", "tool_input": { "command": "cargo test" } });
+    for (name, fields, state, text) in [
+        ("SessionStart", json!({ "source": "startup" }), "needs_input", None),
+        ("UserPromptSubmit", json!({ "prompt": "hello" }), "busy", None),
+        ("PreToolUse", tool.clone(), "busy", Some("Bash cargo test")),
+        ("PermissionRequest", tool.clone(), "needs_permission", Some("Bash cargo test")),
+        ("PostToolUse", tool, "busy", None),
+        (
+            "Stop",
+            json!({ "last_assistant_message": "Ran them.\nAll pass." }),
+            "needs_input",
+            Some("All pass."),
+        ),
+        (
+            "StopFailure",
+            json!({ "last_assistant_message": "API Error: 400" }),
+            "error",
+            Some("API Error: 400"),
+        ),
+    ] {
+        hook(&home, "claude", &run, &event(name, fields));
+        let agent = home.json("state -w auth")["agents"][0].take();
+        assert_eq!((agent["state"].as_str(), agent["text"].as_str()), (Some(state), text), "{name}");
+        assert_eq!(agent["dialog"].is_string(), state == "needs_permission", "{name}");
+    }
+    let shown = home.json("agent show auth/worker-1");
+    assert_eq!(shown["lastMessage"], "Ran them.\nAll pass.");
+    assert_eq!((&shown["agent"]["turns"], &shown["agent"]["sessionId"]), (&json!(1), &json!("2566ac4f")));
+}
