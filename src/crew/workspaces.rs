@@ -1,6 +1,6 @@
 //! Giving an agent a checkout of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Crew;
 use crate::history::{Entity, Subject};
@@ -51,8 +51,10 @@ impl Crew {
         let fork = repo
             .tip(&base)?
             .ok_or_else(|| refuse(format!("{} has no commit on a branch {base}", root.display())))?;
-        let (path, branch) = self.unused_place(&repo, ws, name)?;
-        repo.add_worktree(&path, &branch, &fork)?;
+        let (path, branch) = self.unused_place(&repo, ws, name, &fork)?;
+        if !path.exists() {
+            repo.add_worktree(&path, &branch, &fork)?;
+        }
         let workstream = ws.name.clone();
         let new = Workspace {
             workstream,
@@ -81,7 +83,14 @@ impl Crew {
     }
 
     /// A folder and a branch that hold nobody's work, and to which nothing in the trash would return.
-    fn unused_place(&self, repo: &Repo, ws: &Workstream, name: &str) -> Result<(PathBuf, String)> {
+    /// The folder exists only if a spawn made it at `fork` and was killed before recording it.
+    fn unused_place(
+        &self,
+        repo: &Repo,
+        ws: &Workstream,
+        name: &str,
+        fork: &str,
+    ) -> Result<(PathBuf, String)> {
         let folder = self.paths.folder(PathBuf::from("workspaces").join(&ws.name))?.canonicalize()?;
         let mut taken = repo.worktrees()?;
         taken.extend(
@@ -92,7 +101,10 @@ impl Crew {
             let suffix = if number == 1 { String::new() } else { format!(".{number}") };
             let (path, branch) =
                 (folder.join(format!("{name}{suffix}")), format!("mu/{}/{name}-{database}{suffix}", ws.name));
-            if !path.exists() && !taken.contains(&path) && repo.tip(&branch)?.is_none() {
+            let is_left_over = taken.contains(&path)
+                && is_untouched(&path, &branch)
+                && repo.tip(&branch)?.as_deref() == Some(fork);
+            if is_left_over || !path.exists() && !taken.contains(&path) && repo.tip(&branch)?.is_none() {
                 return Ok((path, branch));
             }
             number += 1;
@@ -106,4 +118,13 @@ impl Crew {
         action.mention(Entity::Workspace, &Subject::named(ws, &workspace.name), words)?;
         action.commit().map(|()| workspace)
     }
+}
+
+fn is_untouched(path: &Path, branch: &str) -> bool {
+    Checkout::open(path).and_then(|checkout| checkout.holdings()).is_ok_and(|held| {
+        held.dirty == 0
+            && held.ignored.is_empty()
+            && held.unsure.is_none()
+            && held.branch.as_deref() == Some(branch)
+    })
 }
