@@ -82,15 +82,20 @@ pub fn send(context: &mut Context, args: &Send) -> Result<()> {
 
 /// A prompt that was refused or may have been lost is an error, after the reply that holds its id.
 pub fn conclude(context: &mut Context, reply: Reply, to: &Ref, prompt: &Prompt) -> Result<()> {
+    let Err(error) = check(to, prompt) else { return context.out.reply(reply) };
+    if context.out.is_json {
+        context.out.json(&reply.json)?;
+    }
+    Err(error)
+}
+
+pub fn check(to: &Ref, prompt: &Prompt) -> Result<()> {
     let error = match prompt.delivery {
         Delivery::Refused => Error::conflict("PromptRefusedError", standing(prompt, &to.name)),
         Delivery::Unknown => Error::new(Kind::Failed, "DeliveryUnknownError", standing(prompt, &to.name))
             .suggest(suggest::receipt(&to.workstream, &to.name, &prompt.id.to_string())),
-        _ => return context.out.reply(reply),
+        _ => return Ok(()),
     };
-    if context.out.is_json {
-        context.out.json(&reply.json)?;
-    }
     Err(error.suggest(suggest::read(&to.workstream, &to.name)))
 }
 

@@ -101,17 +101,24 @@ pub fn spawn(context: &mut Context, args: &Spawn) -> Result<()> {
         prompt: input::optional_text(&args.send)?,
     };
     let mut items = Vec::new();
-    for _ in 0..args.count.unwrap_or(1) {
+    let outcome = (0..args.count.unwrap_or(1)).try_for_each(|_| {
         let spawned = context.crew.spawn(spawn.clone())?;
         let reply = describe(context, &spawned)?;
         agent.name = spawned.agent.name().into();
         match &spawned.prompt {
-            _ if args.count.is_some() && context.out.is_json => items.push(reply.json),
-            Some(prompt) => prompts::conclude(context, reply, &agent, prompt)?,
-            None => context.out.reply(reply)?,
+            prompt if args.count.is_some() && context.out.is_json => {
+                items.push(reply.json);
+                prompt.iter().try_for_each(|prompt| prompts::check(&agent, prompt))
+            }
+            Some(prompt) => prompts::conclude(context, reply, &agent, prompt),
+            None => context.out.reply(reply),
         }
+    });
+    // Those that were started before a failure are still there.
+    if !items.is_empty() {
+        context.out.json(&json::items(items))?;
     }
-    if items.is_empty() { Ok(()) } else { context.out.json(&json::items(items)) }
+    outcome
 }
 
 pub fn adopt(context: &mut Context, args: &Adopt) -> Result<()> {

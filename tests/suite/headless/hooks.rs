@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fixtures::{auth, run};
-use crate::support::{Home, finish};
+use crate::support::{Home, eventually, finish};
 
 /// It has to succeed in silence.
 #[track_caller]
@@ -79,4 +79,26 @@ fn claudes_hooks_record_a_turn() {
     let shown = home.json("agent show auth/worker-1");
     assert_eq!(shown["lastMessage"], "Ran them.\nAll pass.");
     assert_eq!((&shown["agent"]["turns"], &shown["agent"]["sessionId"]), (&json!(1), &json!("2566ac4f")));
+}
+
+#[test]
+fn the_conversation_that_a_hook_named_can_be_resumed() {
+    let home = auth();
+    let stub = home.script("claude", r#"echo "$@" >>"$HOME/heard"; read -r _"#);
+    let spawn =
+        |flags| run(&mut home.mu_finding(&stub, &format!("--json agent spawn auth/worker-1 {flags}")));
+    spawn("--resume").failed(3);
+    let first: Value = serde_json::from_str(&spawn("--cli claude --model small").succeeded()).unwrap();
+    hook(
+        &home,
+        "claude",
+        first["agent"]["incarnation"].as_str().unwrap(),
+        &event("UserPromptSubmit", json!({})),
+    );
+    eventually("the first start", || home.heard().pop());
+    home.tmux(&["kill-pane", "-t", first["agent"]["paneId"].as_str().unwrap()]);
+    eventually("the reaper", || home.agents("auth").is_empty().then_some(()));
+    spawn("--resume").succeeded();
+    let arguments = eventually("the second start", || home.heard().get(1).cloned());
+    assert!(arguments.ends_with("--model small --resume 2566ac4f"), "{arguments}");
 }

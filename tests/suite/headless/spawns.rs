@@ -42,6 +42,7 @@ fn kill_at_each_call(program: &str, before_the_kill: &str) {
         assert_eq!(home.task("auth/design")["ownerName"], "worker-1", "{context}");
         assert_eq!(home.ok("log --all -n 0 --json").matches("spawned scripted").count(), 1, "{context}");
         assert_eq!(home.rows_in("prompts"), 1, "{context}");
+        assert_eq!(home.git(&home.project(), &["worktree", "list"]).lines().count(), 2, "{context}");
         home.run("agent send auth/worker-1 last");
         let heard = eventually("the last prompt", || {
             Some(home.heard()).filter(|heard| heard.last().is_some_and(|line| line.ends_with("last")))
@@ -128,6 +129,17 @@ fn next_free_and_count_take_the_names_that_follow() {
     let names = several["items"].as_array().unwrap().iter().map(|item| &item["agent"]["name"]);
     assert_eq!(names.collect::<Vec<_>>(), ["worker-1", "worker-4"]);
     assert_eq!(home.heard(), ["hello"; 2]);
+}
+
+#[test]
+fn a_count_stops_at_a_prompt_in_doubt_and_says_who_was_started() {
+    let home = auth();
+    home.scripted("", "continue");
+    let mut spawn = home.mu("--json agent spawn auth/worker-1 --cli scripted --count 2 --send hello");
+    let outcome = run(spawn.env("MU_SEND_ACK_MS", "0"));
+    assert_has(&outcome.stdout, &["worker-1"]);
+    assert_has(&outcome.failed(1), &["DeliveryUnknownError"]);
+    assert_eq!(home.agents("auth"), ["worker-1"]);
 }
 
 #[test]
