@@ -88,8 +88,12 @@ impl Crew {
             name,
             "agent.answer",
             format!("{} {asked}", if allow { "allowed" } else { "denied" }),
-        )
-        .map(|()| asked)
+        )?;
+        // A denial can end the turn with no hook, and then nothing else would send what is queued.
+        if !allow {
+            self.watch_while(&run, DRAWING, |now| now.source.as_deref() == Some("answer"));
+        }
+        Ok(asked)
     }
 
     /// Ends the running turn, and waits until it has ended. Says whether there was one.
@@ -126,19 +130,7 @@ impl Crew {
                 }
             }
         }
-        let mut goes_on = true;
-        process::wait_while(patience, || {
-            std::thread::sleep(Duration::from_millis(50));
-            let now = self
-                .db()
-                .agent_by_token(run.token)
-                .ok()
-                .flatten()
-                .and_then(|agent| self.correct(&agent).ok());
-            goes_on = now.is_some_and(|now| now.run.is_in_a_turn() && now.run.turns == run.turns);
-            goes_on
-        });
-        if goes_on {
+        if self.watch_while(&run, patience, |now| now.is_in_a_turn() && now.turns == run.turns) {
             return Err(Error::substrate(
                 "AbortTimeoutError",
                 format!("{name} has not stopped after {} s", patience.as_secs_f64()),
@@ -182,6 +174,18 @@ impl Crew {
         }
         self.mention(&ws, agent.name(), "agent.kick", format!("kicked with signal {}", signal.as_raw()))
             .map(|()| groups)
+    }
+
+    /// Applies the second sources for as long as `holds`. Says whether it still did when time ran out.
+    fn watch_while(&mut self, run: &Run, patience: Duration, holds: impl Fn(&Run) -> bool) -> bool {
+        let mut goes_on = true;
+        process::wait_while(patience, || {
+            std::thread::sleep(Duration::from_millis(50));
+            let agent = self.db().agent_by_token(run.token).ok().flatten();
+            goes_on = agent.and_then(|agent| self.correct(&agent).ok()).is_some_and(|now| holds(&now.run));
+            goes_on
+        });
+        goes_on
     }
 
     fn find(&self, agent: &Ref) -> Result<(Workstream, Agent)> {

@@ -31,7 +31,7 @@ pub static ADAPTER: Adapter = Adapter {
 };
 
 const QUESTIONS: [&str; 2] = ["Trust this folder?", "Do you want to proceed?"];
-const EVENTS: [&str; 8] = [
+const EVENTS: [&str; 10] = [
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
@@ -40,6 +40,8 @@ const EVENTS: [&str; 8] = [
     "PostToolUseFailure",
     "Stop",
     "StopFailure",
+    "PreCompact",
+    "PostCompact",
 ];
 
 fn plug(wiring: &Wiring) -> Result<Wired> {

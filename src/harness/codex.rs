@@ -1,11 +1,11 @@
 //! Codex. The hooks go in as `-c` overrides, and it asks the user once to review them. An API error
 //! fires none, so its rollout file is a second source, and its title a third.
 
-use std::io::{Read, Seek, SeekFrom};
 use std::time::Duration;
 
 use serde_json::Value;
 
+use super::wiring::last_records;
 use super::{Adapter, Channel, Heard, Keys, Wired, Wiring, hooks};
 use crate::model::{AgentState, Result, Run, Time};
 
@@ -40,7 +40,7 @@ const QUESTIONS: [&str; 4] = [
     "Would you like to make the following edits?",
 ];
 /// An event that Codex does not know stops it from starting.
-const EVENTS: [&str; 7] = [
+const EVENTS: [&str; 9] = [
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
@@ -48,6 +48,8 @@ const EVENTS: [&str; 7] = [
     "PostToolUse",
     "Stop",
     "Interrupt",
+    "PreCompact",
+    "PostCompact",
 ];
 /// How much of the rollout's end is read.
 const TAIL: u64 = 16 << 10;
@@ -77,13 +79,7 @@ fn hear(payload: &Value) -> Option<Heard> {
 }
 
 fn aside(run: &Run) -> Option<Heard> {
-    let (mut file, mut tail) =
-        (std::fs::File::open(run.journal.as_ref().filter(|_| run.is_in_a_turn())?).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL)))
-        .and_then(|_| file.read_to_end(&mut tail))
-        .ok()?;
-    let mut lines =
-        tail.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    let mut lines = last_records(run.journal.as_ref().filter(|_| run.is_in_a_turn())?, TAIL)?;
     let last = lines.find(|line| {
         matches!(line["payload"]["type"].as_str(), Some("task_started" | "task_complete" | "turn_aborted"))
     })?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::wiring::{put, read_json};
+use super::wiring::{last_records, put, read_json};
 use super::{Adapter, Channel, Heard, Keys, Sight, Wired, Wiring, hooks};
 use crate::model::suggest::quote;
 use crate::model::{AgentState, Result};
@@ -96,12 +96,19 @@ fn hear(payload: &Value) -> Option<Heard> {
             Heard::state(AgentState::Error, Some("the model gave no answer".into()))
         }
         "AfterAgent" => Heard {
-            said: hooks::text(&payload["prompt_response"]),
+            said: last_message(payload).or_else(|| hooks::text(&payload["prompt_response"])),
             ..Heard::state(AgentState::NeedsInput, None)
         },
         _ => return hooks::hear(payload),
     };
     Some(hooks::placed(payload, heard))
+}
+
+/// The hook's own copy has a space after each piece in which the text was streamed.
+fn last_message(payload: &Value) -> Option<String> {
+    let mut records = last_records(Path::new(payload["transcript_path"].as_str()?), 128 << 10)?;
+    let last = records.find(|record| record["type"] == "gemini" || record["type"] == "user")?;
+    hooks::text(&last["content"]).filter(|_| last["type"] == "gemini")
 }
 
 /// Past prompts have the same frame as the box, so only the one with the cursor counts.

@@ -42,6 +42,13 @@ pub fn hear(payload: &Value) -> Option<Heard> {
                 matches!(payload["tool_name"].as_str(), Some("AskUserQuestion" | "ExitPlanMode"));
             Heard { answerable: !is_a_choice, ..Heard::state(AgentState::NeedsPermission, running()) }
         }
+        // An automatic one is part of a turn that goes on.
+        "PreCompact" if payload["trigger"] == "manual" => {
+            Heard::state(AgentState::Busy, Some("compacting".into()))
+        }
+        "PostCompact" if payload["trigger"] == "manual" => {
+            Heard::state(AgentState::NeedsInput, Some("compacted".into()))
+        }
         "Stop" => Heard {
             said: text(&payload["last_assistant_message"]),
             ..Heard::state(AgentState::NeedsInput, None)

@@ -1,4 +1,4 @@
-//! Talks to the extension in `pi.js`: one line of JSON each way on each connection.
+//! Talks to the extension in `pi.mjs`: one line of JSON each way on each connection.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;

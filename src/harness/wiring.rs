@@ -1,9 +1,11 @@
 //! What an adapter has to work with at launch, and what it adds to the launch.
 
 use std::collections::BTreeMap;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::model::{Result, Run, Uid};
 use crate::sys::{self, Paths, paths};
@@ -58,4 +60,13 @@ pub(super) fn put(file: &Path, text: &str) -> Result<bool> {
 /// One of the CLI's own files. If it cannot be read, it grants nothing.
 pub(super) fn read_json<T: DeserializeOwned + Default>(file: &Path) -> T {
     std::fs::read(file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+/// The lines of JSON within so many bytes of a file's end, newest first.
+pub(super) fn last_records(file: &Path, bytes: u64) -> Option<impl Iterator<Item = Value> + use<>> {
+    let (mut file, mut tail) = (std::fs::File::open(file).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(bytes))).ok()?;
+    file.read_to_end(&mut tail).ok()?;
+    let lines: Vec<_> = tail.rsplit(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
+    Some(lines.into_iter().filter_map(|line| serde_json::from_slice(&line).ok()))
 }

@@ -37,17 +37,6 @@ impl Cli {
         })
     }
 
-    /// On the screen once a new agent takes input.
-    pub fn ready_words(self) -> &'static str {
-        match self {
-            Self::Pi => "mock-1",
-            Self::Claude => "─\n❯\u{a0}",
-            Self::Codex => "mock-1 default",
-            Self::Opencode => "mock-1",
-            Self::Gemini => "Type your message",
-        }
-    }
-
     /// On the screen while it asks whether `touch` may run.
     pub fn permission_words(self) -> &'static str {
         match self {
@@ -103,6 +92,9 @@ fn pi(&Setting { project, url, marker }: &Setting) -> Vec<(&'static str, String)
         "apiKey": KEY,
         "models": [{"id": "mock-1"}, {"id": "mock-2"}],
     });
+    // By default a short conversation cannot be compacted.
+    let settings =
+        json!({"defaultProvider": "mock", "defaultModel": "mock-1", "compaction": {"keepRecentTokens": 100}});
     let extension = format!(
         r#"import {{ appendFileSync }} from "node:fs";
 export default (pi) => {{
@@ -117,7 +109,7 @@ export default (pi) => {{
     );
     vec![
         (".pi/agent/models.json", json!({"providers": {"mock": provider}}).to_string()),
-        (".pi/agent/settings.json", json!({"defaultProvider": "mock", "defaultModel": "mock-1"}).to_string()),
+        (".pi/agent/settings.json", settings.to_string()),
         (".pi/agent/trust.json", json!({project: true}).to_string()),
         (".pi/agent/extensions/user.ts", extension),
     ]

@@ -30,4 +30,4 @@ macro_rules! for_each_cli {
     };
 }
 
-for_each_cli!(a_pasted_prompt_arrives_once_and_its_command_runs, the_mock_can_stall_fail_and_open_a_dialog);
+for_each_cli!(states, sends, workspaces);

@@ -8,7 +8,6 @@
 //! | `[[run COMMAND]]` | A shell call, then `The command is over`; `touch …` opens a permission dialog |
 //! | `[[error 400]]` | That HTTP status, with the message `scripted failure` |
 //! | none | `You said: ` and the start of the prompt |
-#![allow(dead_code)]
 
 use std::collections::HashSet;
 use std::io::{self, Write};

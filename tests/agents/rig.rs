@@ -1,12 +1,14 @@
 //! A throw-away home in which the real CLIs are installed and talk to a mock of their own.
-#![allow(dead_code)]
 
+use std::cell::RefCell;
 use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 use strum::VariantArray;
 
@@ -14,10 +16,11 @@ use crate::cli::{Cli, Setting};
 use crate::mock::Mock;
 use crate::support::{Home, Outcome, finish};
 
-/// Every rig starts with this workstream.
-pub const WORKSTREAM: &str = "auth";
+pub const AGENT: &str = "auth/worker-1";
 /// A CLI can take half a minute to start on a busy machine.
-const DEADLINE: Duration = Duration::from_secs(90);
+const START_UP: Duration = Duration::from_secs(40);
+const DEADLINE: Duration = Duration::from_secs(12);
+const POLL: Duration = Duration::from_millis(150);
 const HOOK_REVIEW: &str = "Hooks need review";
 const MARKER: &str = "user-hook.log";
 
@@ -27,7 +30,11 @@ pub struct Rig {
     pub home: Home,
     pub mock: Mock,
     variables: Vec<(&'static str, String)>,
+    /// The agent's. It is kept so that the screen can be read without running mu.
+    pane: RefCell<String>,
 }
+
+type Step = (&'static str, fn(&Rig));
 
 impl Rig {
     pub fn new(cli: Cli) -> Self {
@@ -55,15 +62,19 @@ impl Rig {
             }
         }
 
-        let rig = Self { cli, home, mock, variables };
-        rig.ok(&format!("workstream init {WORKSTREAM}"));
+        let rig = Self { cli, home, mock, variables, pane: RefCell::default() };
+        fs::write(rig.config(), "").unwrap();
+        rig.ok("workstream init auth");
         rig
     }
 
     /// mu, with the CLIs on PATH, and with its real delays rather than the short ones of `Home`.
     pub fn mu(&self, line: &str) -> Command {
         let mut command = self.home.mu(line);
-        command.envs(self.variables.iter().cloned()).env_remove("MU_SEND_DELAY_MS");
+        command
+            .envs(self.variables.iter().cloned())
+            .env("MU_CONFIG", self.config())
+            .env_remove("MU_SEND_DELAY_MS");
         command
     }
 
@@ -81,114 +92,220 @@ impl Rig {
         serde_json::from_str(&self.ok(&format!("--json {line}"))).unwrap()
     }
 
-    /// Spawns the CLI under test and waits until it takes input.
-    #[track_caller]
-    pub fn start(&self, agent: &str) {
-        self.ok(&format!("agent spawn {agent} --cli {} -w {WORKSTREAM}", self.cli));
-        self.wait_for_box(agent);
+    pub fn config(&self) -> PathBuf {
+        self.home.root.join("mu.toml")
     }
 
-    /// Waits for a new agent's input box, accepting codex's hook review on the way.
-    #[track_caller]
-    pub fn wait_for_box(&self, agent: &str) {
-        until("the input box", || {
-            let screen = self.screen(agent);
-            if screen.contains(HOOK_REVIEW) {
-                self.accept_hook_review(agent);
-                return false;
+    /// Runs a verb of `mu agent` on the agent.
+    pub fn agent(&self, verb: &str, rest: &str) -> Outcome {
+        self.run(&format!("agent {verb} {AGENT} {rest}"))
+    }
+
+    /// After a step that fails, the rest go on with a new agent, so that one run shows every failure.
+    pub fn take_steps(&self, steps: &[Step]) {
+        let mut failed = Vec::new();
+        for (index, (name, step)) in steps.iter().enumerate() {
+            let started = Instant::now();
+            let passed = catch_unwind(AssertUnwindSafe(|| step(self))).is_ok();
+            eprintln!(
+                "{} {name}: {} in {:.1?}",
+                self.cli,
+                if passed { "ok" } else { "FAILED" },
+                started.elapsed()
+            );
+            if !passed {
+                failed.push(name);
+                self.describe();
+                if index + 1 < steps.len() {
+                    self.mock.release();
+                    self.agent("close", "");
+                    self.start();
+                }
             }
-            screen.contains(self.cli.ready_words())
+        }
+        assert!(failed.is_empty(), "{} failed at {failed:?}", self.cli);
+    }
+
+    #[track_caller]
+    pub fn spawn(&self, flags: &str) -> Value {
+        let spawned = self.json(&format!("agent spawn {AGENT} --cli {} {flags}", self.cli));
+        self.pane.replace(spawned["agent"]["paneId"].as_str().unwrap().into());
+        spawned
+    }
+
+    /// Spawns the agent and waits until it takes input.
+    #[track_caller]
+    pub fn start(&self) {
+        self.spawn("");
+        until_started("the agent to start", || {
+            if self.screen().contains(HOOK_REVIEW) {
+                self.accept_hook_review();
+            }
+            self.show()["agent"]["state"] == "needs_input"
         });
     }
 
-    /// Waits for the dialog, which the user's own hook is enough to cause once in each home.
     #[track_caller]
-    pub fn accept_hook_review(&self, agent: &str) {
-        self.wait_for(agent, HOOK_REVIEW);
+    pub fn comes_up(&self) {
+        until_started("the agent to start", || self.show()["agent"]["state"] == "needs_input");
+    }
+
+    /// Does what the user does once in each home.
+    #[track_caller]
+    pub fn accept_hook_review(&self) {
+        until_started("the hook review", || self.screen().contains(HOOK_REVIEW));
         // codex drops the keys that come just as the dialog opens.
         until("the choice to trust the hooks", || {
-            let chosen = self.screen(agent).contains("› 2. Trust all");
-            self.keys(agent, &[if chosen { "Enter" } else { "Down" }]);
+            let chosen = self.screen().contains("› 2. Trust all");
+            self.keys(&[if chosen { "Enter" } else { "Down" }]);
             sleep(Duration::from_millis(300));
             chosen
         });
-        until("the hook review to close", || !self.screen(agent).contains(HOOK_REVIEW));
+        until("the hook review to close", || !self.screen().contains(HOOK_REVIEW));
     }
 
     #[track_caller]
-    pub fn pane(&self, agent: &str) -> String {
-        let shown = self.json(&format!("agent show {agent} -w {WORKSTREAM}"));
-        shown["agent"]["paneId"].as_str().unwrap_or_else(|| panic!("no pane in {shown}")).into()
+    pub fn show(&self) -> Value {
+        self.json(&format!("agent show {AGENT}"))
+    }
+
+    /// Returns the agent once it is in this state.
+    #[track_caller]
+    pub fn reaches(&self, state: &str) -> Value {
+        let mut agent = Value::Null;
+        until(state, || {
+            agent = self.show()["agent"].take();
+            agent["state"] == state
+        });
+        agent
+    }
+
+    /// For long enough that the second sources have their say.
+    #[track_caller]
+    pub fn stays(&self, state: &str) {
+        let started = Instant::now();
+        while started.elapsed() < Duration::from_secs(2) {
+            let agent = self.show()["agent"].take();
+            assert_eq!(agent["state"], state, "{agent}");
+            sleep(POLL);
+        }
+    }
+
+    #[track_caller]
+    pub fn send(&self, flags: &str, text: &str) -> Value {
+        let sent = finish(&mut self.mu(&format!("--json agent send {AGENT} {flags} -")), text);
+        serde_json::from_str(&sent.succeeded()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn deliver(&self, text: &str) {
+        let sent = self.send("", text);
+        assert_eq!(sent["delivery"], "delivered", "{sent}");
+    }
+
+    /// Starts a turn, and waits until the model has been asked.
+    #[track_caller]
+    pub fn begin(&self, text: &str) {
+        self.deliver(text);
+        until("the request", || self.mock.times_received(text) > 0);
+    }
+
+    /// Returns the agent once it has answered this prompt, which has to have reached the model once.
+    #[track_caller]
+    pub fn answers(&self, prompt: &str) -> Value {
+        let mut shown = Value::Null;
+        until(&format!("the answer to {prompt:?}"), || {
+            shown = self.show();
+            shown["agent"]["state"] == "needs_input"
+                && shown["lastMessage"].as_str().is_some_and(|said| said.contains(prompt))
+        });
+        assert_eq!(self.mock.times_received(prompt), 1, "{:?}", self.mock.messages_with(prompt));
+        shown["agent"].take()
+    }
+
+    #[track_caller]
+    pub fn converse(&self, prompt: &str) -> Value {
+        self.deliver(prompt);
+        self.answers(prompt)
     }
 
     /// The visible text of the agent's pane.
     #[track_caller]
-    pub fn screen(&self, agent: &str) -> String {
-        self.home.tmux(&["capture-pane", "-p", "-t", &self.pane(agent)])
+    pub fn screen(&self) -> String {
+        self.home.tmux(&["capture-pane", "-p", "-t", &self.pane.borrow()])
     }
 
     #[track_caller]
-    pub fn wait_for(&self, agent: &str, text: &str) {
-        until(&format!("{text:?} on the screen"), || self.screen(agent).contains(text));
+    pub fn wait_for(&self, text: &str) {
+        until(&format!("{text:?} on the screen"), || self.screen().contains(text));
     }
 
     /// Presses keys, by their names in tmux.
     #[track_caller]
-    pub fn keys(&self, agent: &str, keys: &[&str]) {
-        self.home.tmux(&[&["send-keys", "-t", &self.pane(agent)], keys].concat());
+    pub fn keys(&self, keys: &[&str]) {
+        self.home.tmux(&[&["send-keys", "-t", &self.pane.borrow()], keys].concat());
     }
 
-    /// Leaves a draft in the input box, without mu.
-    #[track_caller]
-    pub fn paste(&self, agent: &str, text: &str) {
-        let pane = self.pane(agent);
-        let mut tmux = self.home.command("tmux");
-        tmux.arg("-S").arg(self.home.socket()).args(["load-buffer", "-b", "rig", "-", ";"]);
-        finish(tmux.args(["paste-buffer", "-dp", "-b", "rig", "-t", &pane]), text).succeeded();
+    /// The whole group, since codex and gemini run behind a launcher.
+    pub fn kill(&self) {
+        let pid = self.home.tmux(&["display-message", "-p", "-t", &self.pane.borrow(), "#{pane_pid}"]);
+        kill_process_group(Pid::from_raw(pid.trim().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
     }
 
-    /// Sends a prompt as a person would, without mu.
-    #[track_caller]
-    pub fn submit(&self, agent: &str, text: &str) {
-        self.paste(agent, text);
-        // gemini takes an Enter that closely follows a paste for part of it.
-        sleep(Duration::from_millis(if self.cli == Cli::Gemini { 1000 } else { 300 }));
-        self.keys(agent, &["Enter"]);
+    /// Whether this command runs in the project.
+    pub fn is_running(&self, command: &str) -> bool {
+        let arguments = format!("{}\0", command.replace(' ', "\0"));
+        fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).any(|process| {
+            fs::read_to_string(process.join("cmdline")).is_ok_and(|line| line == arguments)
+                && fs::read_link(process.join("cwd")).is_ok_and(|cwd| cwd == self.home.project())
+        })
     }
 
     /// How many prompts the user's own hook or extension has seen.
     pub fn user_hook_runs(&self) -> usize {
         fs::read_to_string(self.home.root.join(MARKER)).map_or(0, |log| log.lines().count())
     }
-}
 
-impl Drop for Rig {
-    /// Shows what a failing test left on the screens and what the model was asked.
-    fn drop(&mut self) {
-        if !std::thread::panicking() {
-            return;
-        }
+    /// Shows what a failing step left on the screens and on record, and what the model was last asked.
+    fn describe(&self) {
         let tmux = |args: &[&str]| {
             finish(self.home.command("tmux").arg("-uS").arg(self.home.socket()).args(args), "").stdout
         };
-        for pane in tmux(&["list-panes", "-a", "-F", "#{pane_id}"]).lines() {
+        for pane in
+            tmux(&["list-panes", "-a", "-F", "#{pane_id} #{cursor_x},#{cursor_y} #{pane_title}"]).lines()
+        {
             eprintln!("--- pane {pane}");
-            let screen = tmux(&["capture-pane", "-p", "-t", pane]);
-            screen.lines().filter(|line| !line.trim().is_empty()).for_each(|line| eprintln!("{line}"));
+            let screen = tmux(&["capture-pane", "-p", "-t", pane.split(' ').next().unwrap()]);
+            let inked: Vec<_> = screen.lines().filter(|line| !line.trim().is_empty()).collect();
+            eprintln!("{}", inked[inked.len().saturating_sub(20)..].join("\n"));
         }
-        for request in self.mock.requests() {
+        let shown: Value = serde_json::from_str(&self.agent("show", "--json").stdout).unwrap_or_default();
+        let fields =
+            ["state", "source", "text", "turns", "queued"].map(|field| shown["agent"][field].to_string());
+        eprintln!("--- {}; last said {:.200}", fields.join(" "), shown["lastMessage"].to_string());
+        for request in self.mock.requests().iter().rev().take(3).rev() {
             eprintln!("--- {} was answered with {:?}", request.path, request.reply);
         }
     }
 }
 
-/// Waits for a condition, for longer and at a slower pace than `support::eventually`.
+/// Waits for a condition, at a slower pace than `support::eventually`.
 #[track_caller]
-pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn until(what: &str, holds: impl FnMut() -> bool) {
+    within(DEADLINE, what, holds);
+}
+
+#[track_caller]
+pub fn until_started(what: &str, holds: impl FnMut() -> bool) {
+    within(START_UP, what, holds);
+}
+
+#[track_caller]
+fn within(deadline: Duration, what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < DEADLINE, "gave up waiting for {what}");
-        sleep(Duration::from_millis(150));
+        assert!(started.elapsed() < deadline, "gave up waiting for {what}");
+        sleep(POLL);
     }
 }
 

@@ -1,60 +1,295 @@
-//! What is tested with every CLI. `main.rs` lists these.
+//! What is tested with every CLI. `main.rs` lists these. A CLI is slow to start, so each scenario
+//! takes one agent through several steps.
 
-use std::time::Instant;
+use std::fs;
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::Value;
 
 use crate::cli::Cli;
-use crate::rig::{Rig, until};
+use crate::rig::{AGENT, Rig, until, until_started};
 
-const AGENT: &str = "worker-1";
-
-pub fn a_pasted_prompt_arrives_once_and_its_command_runs(rig: &Rig) {
-    let started = Instant::now();
-    rig.start(AGENT);
-    println!("{} started in {:.1?}", rig.cli, started.elapsed());
-
-    rig.submit(AGENT, "Before [[run mkdir made]] after");
-    rig.wait_for(AGENT, "The command is over");
-    assert!(rig.home.project().join("made").is_dir());
-    assert_eq!(rig.mock.times_received("Before [[run mkdir made]] after"), 1);
-    assert!(rig.mock.in_conversation("mkdir made"));
-    until("the user's own hook", || rig.user_hook_runs() == 1);
+macro_rules! steps {
+    ($rig:ident: $($step:ident),* $(,)?) => { $rig.take_steps(&[$((stringify!($step), $step)),*]) };
 }
 
-/// Other scenarios rely on each of the mock's markers having its effect on each CLI.
-pub fn the_mock_can_stall_fail_and_open_a_dialog(rig: &Rig) {
-    rig.start(AGENT);
+/// Long enough for a courier to have typed something, had it been going to.
+const PAUSE: Duration = Duration::from_millis(1500);
 
-    rig.submit(AGENT, "First [[slow]]");
-    rig.wait_for(AGENT, "tick");
-    rig.mock.release();
-    rig.wait_for(AGENT, "The slow reply is over");
+pub fn states(rig: &Rig) {
+    steps!(rig: start_up, turn, tool_call, dialog_allowed, dialog_denied, escape, api_error, new_conversation,
+        fresh, kill_and_resume);
+}
 
-    rig.submit(AGENT, "Second [[hang]]");
-    until("the second prompt", || rig.mock.times_received("Second") == 1);
-    assert!(!rig.screen(AGENT).contains("The wait is over"));
-    rig.mock.release();
-    rig.wait_for(AGENT, "The wait is over");
+pub fn sends(rig: &Rig) {
+    rig.start();
+    steps!(rig: awkward_texts, send_in_a_dialog, send_over_a_draft, send_while_busy, send_and_wait, abort,
+        interrupt, steer, kick, compact);
+}
 
-    rig.submit(AGENT, "Third [[error 400]]");
-    rig.wait_for(AGENT, "scripted failure");
+pub fn workspaces(rig: &Rig) {
+    // pi asks about trust only where a project has settings.
+    fs::create_dir(rig.home.project().join(".pi")).unwrap();
+    rig.home.commit(&rig.home.project(), ".pi/settings.json", "{}", "Add settings");
+    rig.home.import("auth", r#"{"id": "login", "title": "Log in", "impact": 50, "effortDays": 1}"#);
+    steps!(rig: task_in_a_workspace);
+}
 
-    // The failed prompt is still in the conversation, and must not fail this one.
-    rig.submit(AGENT, "Fourth");
-    rig.wait_for(AGENT, "You said: Fourth");
-    rig.submit(AGENT, "Fourth");
-    until("the same prompt to count twice", || rig.mock.times_received("Fourth") == 2);
-    until("the second echo", || rig.screen(AGENT).matches("You said: Fourth").count() == 2);
-
-    rig.submit(AGENT, "Fifth [[run touch asked]]");
-    rig.wait_for(AGENT, rig.cli.permission_words());
-    let asked = rig.home.project().join("asked");
-    assert!(!asked.exists());
-    // A dialog can be on the screen before it takes keys.
-    std::thread::sleep(std::time::Duration::from_secs(1));
-    rig.keys(AGENT, &[if rig.cli == Cli::Codex { "y" } else { "Enter" }]);
-    until("the allowed command", || asked.exists());
-
-    for prompt in ["First [[", "Second [[", "Third [[", "Fifth [["] {
-        assert_eq!(rig.mock.times_received(prompt), 1, "{prompt}");
+fn start_up(rig: &Rig) {
+    assert_eq!(rig.spawn("")["agent"]["state"], "starting");
+    if rig.cli == Cli::Codex {
+        assert_eq!(rig.reaches("needs_permission")["text"], "Hooks need review");
+        assert!(rig.agent("answer", "allow").failed(4).contains("has to be answered in its pane"));
+        rig.accept_hook_review();
     }
+    rig.comes_up();
+    assert_eq!(rig.show()["agent"]["turns"], 0);
+}
+
+fn turn(rig: &Rig) {
+    rig.deliver("First [[slow]]");
+    rig.wait_for("tick");
+    rig.stays("busy");
+    rig.mock.release();
+    let agent = rig.reaches("needs_input");
+    assert!(text(&agent).ends_with("The slow reply is over"), "{agent}");
+    let said = rig.show()["lastMessage"].as_str().unwrap().to_owned();
+    assert!(said.starts_with("tick 1") && said.ends_with("The slow reply is over"), "{said}");
+    assert_eq!(said.matches("tick 1\n").count(), 1, "{said}");
+    assert!(agent["sessionId"].is_string(), "{agent}");
+    assert_eq!((&agent["turns"], &agent["source"]), (&1.into(), &"hook".into()));
+    assert_eq!(rig.user_hook_runs(), 1);
+    assert_eq!(rig.home.git(&rig.home.project(), &["status", "--porcelain", "--ignored"]), "");
+}
+
+fn tool_call(rig: &Rig) {
+    rig.deliver("Tool [[run sleep 3]]");
+    until("the tool's name", || text(&rig.show()["agent"]).ends_with(" sleep 3"));
+    assert_eq!(rig.show()["agent"]["state"], "busy");
+    assert_eq!(text(&rig.reaches("needs_input")), "The command is over");
+}
+
+fn dialog_allowed(rig: &Rig) {
+    let dialog = open_dialog(rig, "allowed");
+    rig.stays("needs_permission");
+    rig.agent("answer", &format!("allow --dialog {dialog}")).succeeded();
+    assert_eq!(text(&rig.reaches("needs_input")), "The command is over");
+    assert!(rig.home.project().join("allowed").exists());
+    assert!(rig.agent("answer", "allow").failed(4).contains("shows no dialog"));
+}
+
+fn dialog_denied(rig: &Rig) {
+    let first = open_dialog(rig, "denied");
+    rig.agent("answer", "deny").succeeded();
+    rig.reaches("needs_input");
+
+    let second = open_dialog(rig, "denied");
+    assert!(rig.agent("answer", &format!("allow --dialog {first}")).failed(4).contains("has changed"));
+    assert_eq!(rig.show()["agent"]["dialog"], second);
+    // This time a person denies it.
+    rig.wait_for(rig.cli.permission_words());
+    sleep(Duration::from_secs(1));
+    rig.keys(&["Escape"]);
+    rig.reaches("needs_input");
+    assert!(!rig.home.project().join("denied").exists());
+}
+
+fn escape(rig: &Rig) {
+    rig.begin("Escape [[slow]]");
+    sleep(Duration::from_secs(1));
+    rig.keys(&["Escape"]);
+    if rig.cli == Cli::Opencode {
+        rig.wait_for("again to interrupt");
+        rig.keys(&["Escape"]);
+    }
+    assert_eq!(text(&rig.reaches("needs_input")), "interrupted");
+}
+
+fn api_error(rig: &Rig) {
+    rig.deliver("Fail [[error 400]]");
+    let agent = rig.reaches("error");
+    let words = if rig.cli == Cli::Gemini { "the model gave no answer" } else { "scripted failure" };
+    assert!(text(&agent).contains(words), "{agent}");
+    rig.stays("error");
+    rig.converse("Recover");
+}
+
+fn new_conversation(rig: &Rig) {
+    let before = rig.converse("Old words");
+    rig.deliver("/new");
+    let after = rig.converse("New words");
+    assert!(!rig.mock.in_conversation("Old words"));
+    assert_ne!(before["sessionId"], after["sessionId"]);
+}
+
+fn fresh(rig: &Rig) {
+    let before = rig.converse("Stale words");
+    assert_eq!(rig.send("--fresh", "Fresh words")["delivery"], "delivered");
+    assert_ne!(rig.answers("Fresh words")["sessionId"], before["sessionId"]);
+    assert!(!rig.mock.in_conversation("Stale words"));
+}
+
+fn kill_and_resume(rig: &Rig) {
+    let before = rig.converse("Remember this");
+    // A CLI saves its conversation a moment after the turn.
+    sleep(Duration::from_secs(1));
+    rig.kill();
+    until("the death", || rig.agent("show", "").code == Some(3));
+    let exit = rig.json(&format!("agent read {AGENT}"))["exit"].to_string();
+    assert!(exit.contains('9') || exit.contains("KILL"), "{exit}");
+
+    let model = if rig.cli == Cli::Gemini { "gemini-2.5-pro" } else { "mock-2" };
+    let provider = if matches!(rig.cli, Cli::Pi | Cli::Opencode) { "mock/" } else { "" };
+    rig.spawn(&format!("--resume --model {provider}{model}"));
+    rig.comes_up();
+    assert_eq!(rig.converse("Go on")["sessionId"], before["sessionId"]);
+    assert!(rig.mock.in_conversation("Remember this"));
+    let request = rig.mock.turns().pop().unwrap();
+    assert!(request.body["model"] == model || request.path.contains(model), "{}", request.body["model"]);
+}
+
+fn awkward_texts(rig: &Rig) {
+    fs::write(rig.home.project().join("name.txt"), "The file's contents").unwrap();
+    let long: Vec<_> =
+        (0..500).map(|line| format!("Line {line:03} of a prompt that goes on and on")).collect();
+    for prompt in ["!mkdir ran", "/usr/bin/x is broken", "Ask @name", "It ends in;", &long.join("\n")] {
+        let turns = rig.mock.turns().len();
+        rig.deliver(prompt);
+        until("the request", || rig.mock.turns().len() > turns);
+        rig.reaches("needs_input");
+        assert_eq!(rig.mock.turns().len(), turns + 1, "{prompt:.40}");
+        let received = rig.mock.messages_with(&prompt[..prompt.len().min(8)]);
+        assert_eq!(rig.mock.times_received(&format!("{prompt} [/mu]")), 1, "{prompt:.40}: {received:.300?}");
+    }
+    assert!(!rig.home.project().join("ran").exists());
+    assert!(!rig.mock.in_conversation("The file's contents"));
+}
+
+fn send_in_a_dialog(rig: &Rig) {
+    let dialog = open_dialog(rig, "guarded");
+    assert_eq!(rig.send("", "1 y yes")["delivery"], "queued");
+    rig.stays("needs_permission");
+    assert!(!rig.home.project().join("guarded").exists());
+    assert_eq!(rig.mock.times_received("1 y yes"), 0);
+    rig.agent("answer", &format!("deny --dialog {dialog}")).succeeded();
+    until("the queued prompt, with no further command", || rig.mock.times_received("1 y yes") > 0);
+    rig.answers("1 y yes");
+    assert!(!rig.home.project().join("guarded").exists());
+}
+
+fn send_over_a_draft(rig: &Rig) {
+    rig.keys(&["-l", "half a thought"]);
+    rig.wait_for("half a thought");
+    // pi's prompts do not go through its input box.
+    let delivery = if rig.cli == Cli::Pi { "delivered" } else { "queued" };
+    assert_eq!(rig.send("", "Past the draft")["delivery"], delivery);
+    rig.reaches("needs_input");
+    sleep(PAUSE);
+    assert!(rig.screen().contains("half a thought"));
+    assert_eq!(rig.mock.times_received("Past the draft"), usize::from(rig.cli == Cli::Pi));
+    rig.keys(&["C-u"]);
+    rig.answers("Past the draft");
+    assert_eq!(rig.mock.times_received("half a thought"), 0);
+}
+
+fn send_while_busy(rig: &Rig) {
+    rig.begin("Busy [[slow]]");
+    assert_eq!(rig.send("", "Second in line")["delivery"], "queued");
+    assert_eq!(rig.send("", "Third in line")["delivery"], "queued");
+    assert_eq!(rig.mock.times_received("in line"), 0);
+    rig.mock.release();
+    until("both prompts, with no further command", || rig.mock.times_received("Third in line") > 0);
+    rig.answers("Third in line");
+    assert_eq!(rig.mock.times_received("Second in line"), 1);
+}
+
+fn send_and_wait(rig: &Rig) {
+    let waited = rig.send("--wait", "Wait [[hang 1]]").to_string();
+    assert!(waited.contains("The wait is over"), "{waited}");
+}
+
+/// Before the first token, when some CLIs put the prompt back in the box.
+fn abort(rig: &Rig) {
+    rig.begin("Abort [[hang]]");
+    assert_eq!(rig.json(&format!("agent abort {AGENT}"))["wasBusy"], true);
+    assert_eq!(rig.show()["agent"]["state"], "needs_input");
+    assert_eq!(rig.json(&format!("agent abort {AGENT}"))["wasBusy"], false);
+    rig.converse("After the abort");
+}
+
+fn interrupt(rig: &Rig) {
+    rig.begin("Interrupt [[slow]]");
+    assert_eq!(rig.send("--interrupt", "Instead")["delivery"], "delivered");
+    rig.answers("Instead");
+}
+
+fn steer(rig: &Rig) {
+    if rig.cli != Cli::Pi {
+        assert!(rig.agent("send", "--steer Turn").failed(4).contains("nothing was sent"));
+        assert_eq!(rig.show()["agent"]["queued"], 0);
+        return;
+    }
+    rig.begin("Steer [[run sleep 2]]");
+    let turns = rig.show()["agent"]["turns"].clone();
+    assert_eq!(rig.send("--steer", "Turn left")["delivery"], "queued");
+    assert_eq!(rig.answers("Turn left")["turns"], turns);
+}
+
+fn kick(rig: &Rig) {
+    rig.deliver("Kick [[run sleep 600]]");
+    until("the tool", || rig.is_running("sleep 600"));
+    rig.agent("kick", "").succeeded();
+    until("the tool to end", || !rig.is_running("sleep 600"));
+    assert_eq!(text(&rig.reaches("needs_input")), "The command is over");
+}
+
+fn compact(rig: &Rig) {
+    let requests = rig.mock.requests().len();
+    rig.deliver("/compact");
+    until("the request for a summary", || rig.mock.requests().len() > requests);
+    rig.reaches("needs_input");
+    rig.send("", "After compacting");
+    until("the next prompt, with no further command", || rig.mock.times_received("After compacting") > 0);
+    rig.answers("After compacting");
+    assert_eq!(rig.mock.times_received("/compact"), 0);
+}
+
+fn task_in_a_workspace(rig: &Rig) {
+    if matches!(rig.cli, Cli::Pi | Cli::Gemini) {
+        rig.ok(&format!("agent spawn auth/untrusted --cli {} --workspace", rig.cli));
+        let show = || rig.json("agent show auth/untrusted")["agent"].clone();
+        until_started("the trust dialog", || show()["state"] == "needs_permission");
+        assert!(text(&show()).to_lowercase().contains("trust"), "{}", show());
+        assert_eq!(rig.json("agent send auth/untrusted Hello")["delivery"], "queued");
+        assert!(rig.run("agent answer auth/untrusted allow").failed(4).contains("answered in its pane"));
+        assert_eq!(show()["state"], "needs_permission");
+        rig.ok("agent close auth/untrusted");
+        fs::write(rig.config(), "trust_workspaces = true").unwrap();
+    }
+    let spawned = rig.spawn("--task login --workspace");
+    if rig.cli == Cli::Codex {
+        rig.accept_hook_review();
+    }
+    until_started("the brief", || rig.show()["lastMessage"].is_string());
+    assert_eq!(rig.answers("Work on task login")["tasks"][0], "auth/login");
+    assert_eq!(rig.spawn("--task login --workspace")["agent"]["paneId"], spawned["agent"]["paneId"]);
+
+    let workspace = std::path::Path::new(spawned["workspace"]["path"].as_str().unwrap());
+    assert_eq!(rig.home.git(workspace, &["status", "--porcelain", "--ignored"]), "");
+    rig.begin("Here [[run mkdir made]]");
+    until("the command to run in the workspace", || workspace.join("made").is_dir());
+    assert_eq!(rig.mock.times_received("Work on task login"), 1);
+}
+
+/// Returns the id of the dialog that asks whether to make this file.
+fn open_dialog(rig: &Rig, file: &str) -> String {
+    rig.deliver(&format!("Ask [[run touch {file}]]"));
+    let agent = rig.reaches("needs_permission");
+    assert!(text(&agent).ends_with(&format!(" touch {file}")), "{agent}");
+    agent["dialog"].as_str().unwrap_or_else(|| panic!("no dialog in {agent}")).into()
+}
+
+fn text(agent: &Value) -> &str {
+    agent["text"].as_str().unwrap_or_default()
 }
