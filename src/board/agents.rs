@@ -103,8 +103,8 @@ pub fn second_opinion(run: &Run, database: Uid) -> Option<(Heard, &'static str)>
         return None;
     }
     let differs = |heard: &Heard| heard.state.is_some() && heard.state != run.reported;
-    let is_unsettled = run.reported.is_none()
-        || run.reported == Some(AgentState::NeedsPermission) && !is_from_a_hook && run.turns == 0;
+    // Until the first hook, a start-up dialog can come or go at any time.
+    let is_unsettled = run.reported.is_none() || !is_from_a_hook && run.turns == 0;
     if let Some(heard) = (adapter.aside)(run).filter(|_| !is_unsettled) {
         return differs(&heard).then_some((heard, "file"));
     }
@@ -115,9 +115,7 @@ pub fn second_opinion(run: &Run, database: Uid) -> Option<(Heard, &'static str)>
     let is_working = adapter.is_working.map(|is_working| is_working(&screen));
     let heard = match (adapter.look)(&screen) {
         Sight::Dialog(asked) => Heard::state(AgentState::NeedsPermission, Some(asked)),
-        _ if is_working == Some(true) && run.reported.is_some() && !is_unsettled => {
-            Heard::state(AgentState::Busy, None)
-        }
+        _ if is_working == Some(true) && !(is_wired && is_unsettled) => Heard::state(AgentState::Busy, None),
         // The input box looks the same in mid-turn.
         _ if !is_wired && is_working.is_none() => Heard::state(AgentState::Unknown, None),
         Sight::Ready | Sight::Draft if run.is_in_a_turn() => {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::wiring::last_records;
 use super::{Adapter, Channel, Heard, Keys, Wired, Wiring, hooks};
 use crate::model::{AgentState, Result, Run, Time};
+use crate::mux::Screen;
 
 pub static ADAPTER: Adapter = Adapter {
     name: "codex",
@@ -17,7 +18,7 @@ pub static ADAPTER: Adapter = Adapter {
     hear,
     look: |screen| {
         super::ruled_box(screen, '›')
-            .filter(|_| screen.shows_cursor)
+            .filter(|_| screen.shows_cursor && !is_loading(screen))
             .unwrap_or_else(|| super::dialog(screen, &QUESTIONS, "esc to cancel"))
     },
     aside,
@@ -69,6 +70,12 @@ fn plug(_: &Wiring) -> Result<Wired> {
         arguments: ["--no-daemon".into()].into_iter().chain(EVENTS.into_iter().flat_map(hook)).collect(),
         ..Wired::default()
     })
+}
+
+/// Codex draws its box before its start-up dialogs, but sets its title and status line only after them.
+fn is_loading(screen: &Screen) -> bool {
+    let below = screen.rows.iter().rev().take_while(|row| !row.text.starts_with("──"));
+    screen.title.is_empty() && below.filter(|row| !row.text.is_empty()).count() < 2
 }
 
 fn hear(payload: &Value) -> Option<Heard> {

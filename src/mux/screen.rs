@@ -5,6 +5,7 @@ use ratatui::style::Style;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Screen {
+    /// Empty until the program has set one.
     pub title: String,
     /// The column and row. A CLI that hides the cursor still keeps it where the typing goes.
     pub cursor: (usize, usize),
@@ -21,7 +22,8 @@ pub struct Row {
 }
 
 /// The line that `Screen::parse` expects ahead of a styled capture.
-pub(super) const HEADER: &str = "#{cursor_flag} #{cursor_x} #{cursor_y} #{pane_title}";
+pub(super) const HEADER: &str =
+    "#{cursor_flag} #{cursor_x} #{cursor_y} #{?#{==:#{pane_title},#{host}},,#{pane_title}}";
 
 impl Screen {
     pub fn parse(capture: &str) -> Self {

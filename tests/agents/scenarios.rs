@@ -252,7 +252,7 @@ fn compact(rig: &Rig) {
     rig.send("", "After compacting");
     until("the next prompt, with no further command", || rig.mock.times_received("After compacting") > 0);
     rig.answers("After compacting");
-    assert_eq!(rig.mock.times_received("/compact"), 0);
+    assert_eq!(rig.mock.times_received("] /compact"), 0);
 }
 
 fn task_in_a_workspace(rig: &Rig) {
