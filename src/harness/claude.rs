@@ -27,6 +27,7 @@ pub static ADAPTER: Adapter = Adapter {
         compact_takes_instructions: true,
         interrupt: &["Escape"],
         enter_delay: Duration::ZERO,
+        escapes_at_signs: false,
     }),
 };
 

@@ -31,6 +31,7 @@ pub static ADAPTER: Adapter = Adapter {
         compact_takes_instructions: false,
         interrupt: &["Escape"],
         enter_delay: Duration::ZERO,
+        escapes_at_signs: false,
     }),
 };
 

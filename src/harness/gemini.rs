@@ -30,6 +30,7 @@ pub static ADAPTER: Adapter = Adapter {
         compact_takes_instructions: false,
         interrupt: &["Escape"],
         enter_delay: Duration::from_millis(250),
+        escapes_at_signs: true,
     }),
 };
 

@@ -55,6 +55,8 @@ pub struct Keys {
     pub interrupt: &'static [&'static str],
     /// From when a paste shows in the box until Enter submits it.
     pub enter_delay: Duration,
+    /// It would take any bare `@word` for a file to look for and attach.
+    pub escapes_at_signs: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -135,6 +137,13 @@ impl Adapter {
             .arguments
             .extend(wiring.run.conversation.iter().flat_map(|id| [self.resume.into(), id.clone()]));
         Ok(wired)
+    }
+}
+
+impl Keys {
+    /// What to paste for the CLI to take `text` as text.
+    pub fn literal(&self, text: String) -> String {
+        if self.escapes_at_signs { text.replace(r"\@", "@").replace('@', r"\@") } else { text }
     }
 }
 

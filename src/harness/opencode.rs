@@ -24,6 +24,7 @@ pub static ADAPTER: Adapter = Adapter {
         compact_takes_instructions: false,
         interrupt: &["Escape", "Escape"],
         enter_delay: Duration::ZERO,
+        escapes_at_signs: false,
     }),
 };
 

@@ -30,6 +30,7 @@ pub struct Mock {
 struct Shared {
     requests: Mutex<Vec<Request>>,
     releases: AtomicUsize,
+    next_delay: Mutex<Duration>,
 }
 
 #[derive(Clone)]
@@ -70,6 +71,11 @@ impl Mock {
     /// Ends the slow and hanging replies to the requests recorded so far.
     pub fn release(&self) {
         self.shared.releases.fetch_add(1, SeqCst);
+    }
+
+    /// Holds back the next reply, for a request that can carry no marker.
+    pub fn delay_next(&self, delay: Duration) {
+        *self.shared.next_delay.lock().unwrap() = delay;
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -177,6 +183,9 @@ impl Shared {
             conversation,
             reply: reply.clone(),
         });
+
+        let delay = std::mem::take(&mut *self.next_delay.lock().unwrap());
+        std::thread::sleep(delay);
 
         let out = &mut *http.into_writer();
         let Some(format) = format else {

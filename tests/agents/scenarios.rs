@@ -18,13 +18,13 @@ macro_rules! steps {
 const PAUSE: Duration = Duration::from_millis(1500);
 
 pub fn states(rig: &Rig) {
-    steps!(rig: start_up, turn, tool_call, dialog_allowed, dialog_denied, escape, api_error, new_conversation,
+    steps!(rig: start_up, turn, tool_call, dialog_allowed, dialog_allowed_in_the_pane, dialog_denied, escape, api_error, new_conversation,
         fresh, kill_and_resume);
 }
 
 pub fn sends(rig: &Rig) {
     rig.start();
-    steps!(rig: awkward_texts, send_in_a_dialog, send_over_a_draft, send_while_busy, send_and_wait, abort,
+    steps!(rig: awkward_texts, send_in_a_dialog, send_over_a_draft, send_in_a_menu, send_while_busy, send_and_wait, abort,
         interrupt, steer, kick, compact);
 }
 
@@ -77,6 +77,19 @@ fn dialog_allowed(rig: &Rig) {
     assert_eq!(text(&rig.reaches("needs_input")), "The command is over");
     assert!(rig.home.project().join("allowed").exists());
     assert!(rig.agent("answer", "allow").failed(4).contains("shows no dialog"));
+}
+
+/// Most CLIs say nothing from the answer until the tool has ended.
+fn dialog_allowed_in_the_pane(rig: &Rig) {
+    open_dialog(rig, "pressed && sleep 4");
+    rig.wait_for(rig.cli.permission_words());
+    // A dialog can be on the screen before it takes keys.
+    sleep(Duration::from_secs(1));
+    rig.keys(&["Enter"]);
+    rig.reaches("busy");
+    assert_eq!(rig.show()["agent"]["dialog"], Value::Null);
+    until("the tool, still running", || rig.is_running("sleep 4"));
+    assert_eq!(text(&rig.reaches("needs_input")), "The command is over");
 }
 
 fn dialog_denied(rig: &Rig) {
@@ -160,7 +173,12 @@ fn awkward_texts(rig: &Rig) {
         rig.reaches("needs_input");
         assert_eq!(rig.mock.turns().len(), turns + 1, "{prompt:.40}");
         let received = rig.mock.messages_with(&prompt[..prompt.len().min(8)]);
-        assert_eq!(rig.mock.times_received(&format!("{prompt} [/mu]")), 1, "{prompt:.40}: {received:.300?}");
+        let expected = if rig.cli == Cli::Gemini { prompt.replace('@', r"\@") } else { prompt.into() };
+        assert_eq!(
+            rig.mock.times_received(&format!("{expected} [/mu]")),
+            1,
+            "{prompt:.40}: {received:.300?}"
+        );
     }
     assert!(!rig.home.project().join("ran").exists());
     assert!(!rig.mock.in_conversation("The file's contents"));
@@ -191,6 +209,18 @@ fn send_over_a_draft(rig: &Rig) {
     rig.keys(&["C-u"]);
     rig.answers("Past the draft");
     assert_eq!(rig.mock.times_received("half a thought"), 0);
+}
+
+fn send_in_a_menu(rig: &Rig) {
+    rig.keys(&["-l", if rig.cli == Cli::Opencode { "/models" } else { "/model" }]);
+    sleep(Duration::from_millis(500));
+    rig.keys(&["Enter"]);
+    sleep(PAUSE);
+    let delivery = if rig.cli == Cli::Pi { "delivered" } else { "queued" };
+    let sent = rig.send("", "Past the menu");
+    assert_eq!(sent["delivery"], delivery);
+    rig.keys(&["Escape"]);
+    rig.answers("Past the menu");
 }
 
 fn send_while_busy(rig: &Rig) {
@@ -237,18 +267,27 @@ fn steer(rig: &Rig) {
 }
 
 fn kick(rig: &Rig) {
-    rig.deliver("Kick [[run sleep 600]]");
-    until("the tool", || rig.is_running("sleep 600"));
-    rig.agent("kick", "").succeeded();
-    until("the tool to end", || !rig.is_running("sleep 600"));
+    let kick = |command: &str| {
+        rig.deliver(&format!("Kick [[run {command}]]"));
+        until("the tool", || rig.is_running("sleep 600"));
+        rig.agent("kick", "").succeeded();
+        until("the tool to end", || !rig.is_running("sleep 600"));
+    };
+    kick("sleep 600");
+    // opencode goes on waiting for a shell that a signal ended, though not for one that exits.
+    if rig.cli == Cli::Opencode {
+        rig.stays("busy");
+        rig.agent("abort", "").succeeded();
+        kick("trap 'exit 130' INT; sleep 600");
+    }
     assert_eq!(text(&rig.reaches("needs_input")), "The command is over");
 }
 
 fn compact(rig: &Rig) {
     let requests = rig.mock.requests().len();
+    rig.mock.delay_next(Duration::from_secs(4));
     rig.deliver("/compact");
     until("the request for a summary", || rig.mock.requests().len() > requests);
-    rig.reaches("needs_input");
     rig.send("", "After compacting");
     until("the next prompt, with no further command", || rig.mock.times_received("After compacting") > 0);
     rig.answers("After compacting");
@@ -257,15 +296,14 @@ fn compact(rig: &Rig) {
 
 fn task_in_a_workspace(rig: &Rig) {
     if matches!(rig.cli, Cli::Pi | Cli::Gemini) {
-        rig.ok(&format!("agent spawn auth/untrusted --cli {} --workspace", rig.cli));
-        let show = || rig.json("agent show auth/untrusted")["agent"].clone();
-        until_started("the trust dialog", || show()["state"] == "needs_permission");
-        assert!(text(&show()).to_lowercase().contains("trust"), "{}", show());
-        assert_eq!(rig.json("agent send auth/untrusted Hello")["delivery"], "queued");
-        assert!(rig.run("agent answer auth/untrusted allow").failed(4).contains("answered in its pane"));
-        assert_eq!(show()["state"], "needs_permission");
-        rig.ok("agent close auth/untrusted");
+        stops_at_trust(rig, "by-default");
         fs::write(rig.config(), "trust_workspaces = true").unwrap();
+        // The setting passes on the project's trust, and grants none.
+        let file = if rig.cli == Cli::Pi { ".pi/agent/trust.json" } else { ".gemini/trustedFolders.json" };
+        let (file, aside) = (rig.home.root.join(file), rig.home.root.join("trust"));
+        fs::rename(&file, &aside).unwrap();
+        stops_at_trust(rig, "untrusted");
+        fs::rename(&aside, &file).unwrap();
     }
     let spawned = rig.spawn("--task login --workspace");
     if rig.cli == Cli::Codex {
@@ -280,6 +318,17 @@ fn task_in_a_workspace(rig: &Rig) {
     rig.begin("Here [[run mkdir made]]");
     until("the command to run in the workspace", || workspace.join("made").is_dir());
     assert_eq!(rig.mock.times_received("Work on task login"), 1);
+}
+
+fn stops_at_trust(rig: &Rig, name: &str) {
+    rig.ok(&format!("agent spawn auth/{name} --cli {} --workspace", rig.cli));
+    let show = || rig.json(&format!("agent show auth/{name}"))["agent"].take();
+    until_started("the trust dialog", || show()["state"] == "needs_permission");
+    assert!(text(&show()).to_lowercase().contains("trust"), "{}", show());
+    assert_eq!(rig.json(&format!("agent send auth/{name} Hello"))["delivery"], "queued");
+    assert!(rig.run(&format!("agent answer auth/{name} allow")).failed(4).contains("answered in its pane"));
+    assert_eq!(show()["state"], "needs_permission");
+    rig.ok(&format!("agent close auth/{name}"));
 }
 
 /// Returns the id of the dialog that asks whether to make this file.

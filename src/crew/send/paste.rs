@@ -71,7 +71,9 @@ pub fn into_box(crew: &Crew, run: &Run, keys: &Keys, prompt: &Prompt) -> Result<
             return Ok(Outcome::Held("the new conversation has not started".into()));
         }
     }
-    submit(&pane, keys, &prompt.wrapped(), patience, &sight, |wait| crew.await_receipt(run, prompt, wait))
+    submit(&pane, keys, &keys.literal(prompt.wrapped()), patience, &sight, |wait| {
+        crew.await_receipt(run, prompt, wait)
+    })
 }
 
 /// Into a program whose screen means nothing to mu. One that reports its state acknowledges by starting a turn.
