@@ -27,11 +27,12 @@ pub static ADAPTER: Adapter = Adapter {
         compact_takes_instructions: true,
         interrupt: &["Escape"],
         enter_delay: Duration::ZERO,
+        escapes_at_signs: false,
     }),
 };
 
 const QUESTIONS: [&str; 2] = ["Trust this folder?", "Do you want to proceed?"];
-const EVENTS: [&str; 8] = [
+const EVENTS: [&str; 10] = [
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
@@ -40,6 +41,8 @@ const EVENTS: [&str; 8] = [
     "PostToolUseFailure",
     "Stop",
     "StopFailure",
+    "PreCompact",
+    "PostCompact",
 ];
 
 fn plug(wiring: &Wiring) -> Result<Wired> {

@@ -1,13 +1,14 @@
 //! Codex. The hooks go in as `-c` overrides, and it asks the user once to review them. An API error
 //! fires none, so its rollout file is a second source, and its title a third.
 
-use std::io::{Read, Seek, SeekFrom};
 use std::time::Duration;
 
 use serde_json::Value;
 
+use super::wiring::last_records;
 use super::{Adapter, Channel, Heard, Keys, Wired, Wiring, hooks};
 use crate::model::{AgentState, Result, Run, Time};
+use crate::mux::Screen;
 
 pub static ADAPTER: Adapter = Adapter {
     name: "codex",
@@ -17,7 +18,7 @@ pub static ADAPTER: Adapter = Adapter {
     hear,
     look: |screen| {
         super::ruled_box(screen, '›')
-            .filter(|_| screen.shows_cursor)
+            .filter(|_| screen.shows_cursor && !is_loading(screen))
             .unwrap_or_else(|| super::dialog(screen, &QUESTIONS, "esc to cancel"))
     },
     aside,
@@ -30,6 +31,7 @@ pub static ADAPTER: Adapter = Adapter {
         compact_takes_instructions: false,
         interrupt: &["Escape"],
         enter_delay: Duration::ZERO,
+        escapes_at_signs: false,
     }),
 };
 
@@ -40,7 +42,7 @@ const QUESTIONS: [&str; 4] = [
     "Would you like to make the following edits?",
 ];
 /// An event that Codex does not know stops it from starting.
-const EVENTS: [&str; 7] = [
+const EVENTS: [&str; 9] = [
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
@@ -48,6 +50,8 @@ const EVENTS: [&str; 7] = [
     "PostToolUse",
     "Stop",
     "Interrupt",
+    "PreCompact",
+    "PostCompact",
 ];
 /// How much of the rollout's end is read.
 const TAIL: u64 = 16 << 10;
@@ -69,6 +73,12 @@ fn plug(_: &Wiring) -> Result<Wired> {
     })
 }
 
+/// Codex draws its box before its start-up dialogs, but sets its title and status line only after them.
+fn is_loading(screen: &Screen) -> bool {
+    let below = screen.rows.iter().rev().take_while(|row| !row.text.starts_with("──"));
+    screen.title.is_empty() && below.filter(|row| !row.text.is_empty()).count() < 2
+}
+
 fn hear(payload: &Value) -> Option<Heard> {
     if payload["hook_event_name"] == "Interrupt" {
         return Some(Heard::state(AgentState::NeedsInput, Some("interrupted".into())));
@@ -77,13 +87,7 @@ fn hear(payload: &Value) -> Option<Heard> {
 }
 
 fn aside(run: &Run) -> Option<Heard> {
-    let (mut file, mut tail) =
-        (std::fs::File::open(run.journal.as_ref().filter(|_| run.is_in_a_turn())?).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL)))
-        .and_then(|_| file.read_to_end(&mut tail))
-        .ok()?;
-    let mut lines =
-        tail.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+    let mut lines = last_records(run.journal.as_ref().filter(|_| run.is_in_a_turn())?, TAIL)?;
     let last = lines.find(|line| {
         matches!(line["payload"]["type"].as_str(), Some("task_started" | "task_complete" | "turn_aborted"))
     })?;
