@@ -78,3 +78,18 @@ fn the_bell_can_be_turned_off_and_a_failing_notify_command_is_reported() {
     report(&home, "error", "out of credit");
     assert!(!mu.sees("notify failed").sees("no daemon").output().contains('\x07'));
 }
+
+#[test]
+fn a_tools_dialog_yanks_its_own_answer_and_a_prompt_in_doubt_its_receipt() {
+    let mut mu = dashboard();
+    let changes = "UPDATE runs SET dialog = 255 WHERE name = 'worker-2';
+        INSERT INTO prompts (id, run, text, mode, delivery, why, needs_you, sender, created_at)
+        SELECT 17, token, 'Go on', 'plain', 'unknown', 'no receipt came', 1, 'you', started_at
+        FROM runs WHERE name = 'worker-1'";
+    mu.tables().execute_batch(changes).unwrap();
+    assert_eq!(announced(mu.reload()), ["worker-1 may lack a prompt"]);
+    let answer = mu.after("n").is_on("worker-2").copied("y");
+    assert!(answer.ends_with("mu agent answer worker-2 allow --dialog 00000000000000ff -w auth"), "{answer}");
+    let receipt = mu.find("receipt").is_on("worker-1").copied("y");
+    assert!(receipt.ends_with("mu agent show worker-1 --receipt 0000000000000011 -w auth"), "{receipt}");
+}
