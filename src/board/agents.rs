@@ -113,8 +113,19 @@ pub fn second_opinion(run: &Run, database: Uid) -> Option<(Heard, &'static str)>
     }
     let screen = Opened::of(run, database).screen().ok()?;
     let is_working = adapter.is_working.map(|is_working| is_working(&screen));
+    // A prompt that gemini gets before it has loaded a conversation starts without it.
+    let is_early = is_wired
+        && is_unsettled
+        && adapter.greets
+        && run.reported != Some(AgentState::NeedsInput)
+        && match run.journal {
+            Some(_) => sys::now().since(run.seen_at) < LAG,
+            None => sys::now().since(run.started_at) < SLOW_STARTUP,
+        };
     let heard = match (adapter.look)(&screen) {
         Sight::Dialog(asked) => Heard::state(AgentState::NeedsPermission, Some(asked)),
+        _ if is_early && run.reported.is_none() => return None,
+        _ if is_early => Heard::state(AgentState::Starting, None),
         _ if is_working == Some(true) && !(is_wired && is_unsettled) => Heard::state(AgentState::Busy, None),
         // The input box looks the same in mid-turn.
         _ if !is_wired && is_working.is_none() => Heard::state(AgentState::Unknown, None),

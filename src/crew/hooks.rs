@@ -86,8 +86,9 @@ impl Crew {
                 "the turn ended without it; it may be back in the input box",
             )?;
         }
+        let is_starting = heard.state.is_none() && run.turns == 0;
         let frees_the_queue =
-            is_at_rest || run.reported.is_none() || run.adapter.is_none() && heard.state != run.reported;
+            is_at_rest || is_starting || run.adapter.is_none() && heard.state != run.reported;
         let has_mail = frees_the_queue && tx.queued_prompts(token)? > 0;
         let (news, database) = (heard.state.filter(|&state| Some(state) != run.reported), tx.mark()?);
         tx.commit()?;

@@ -15,8 +15,10 @@ pub static ADAPTER: Adapter = Adapter {
     plug,
     resume: "--resume",
     hear,
+    greets: true,
     look: |screen| {
-        super::ruled_box(screen, '❯').unwrap_or_else(|| super::dialog(screen, &QUESTIONS, "esc to cancel"))
+        super::ruled_box(screen, '❯')
+            .unwrap_or_else(|| super::dialog(screen, &QUESTIONS, &["esc to cancel", "esc to decline"]))
     },
     aside,
     is_working: None,

@@ -16,10 +16,11 @@ pub static ADAPTER: Adapter = Adapter {
     plug,
     resume: "resume",
     hear,
+    greets: false,
     look: |screen| {
         super::ruled_box(screen, '›')
             .filter(|_| screen.shows_cursor && !is_loading(screen))
-            .unwrap_or_else(|| super::dialog(screen, &QUESTIONS, "esc to cancel"))
+            .unwrap_or_else(|| super::dialog(screen, &QUESTIONS, &["esc to cancel", "esc back"]))
     },
     aside,
     is_working: Some(|screen| screen.title.starts_with(|c| ('\u{2800}'..='\u{28ff}').contains(&c))),

@@ -20,6 +20,7 @@ pub static ADAPTER: Adapter = Adapter {
     plug,
     resume: "--resume",
     hear,
+    greets: true,
     look,
     aside: |_| None,
     is_working: Some(|screen| screen.title.starts_with('✦')),
@@ -122,7 +123,7 @@ fn look(screen: &Screen) -> Sight {
         _ => super::dialog(
             screen,
             &["Do you trust the files in this folder?", "Allow execution of", "Apply this change?"],
-            "esc",
+            &["esc to close", "(esc)", "enter to select"],
         ),
     }
 }

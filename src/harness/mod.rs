@@ -31,6 +31,8 @@ pub struct Adapter {
     pub resume: &'static str,
     /// What a hook's payload means.
     pub hear: fn(&Value) -> Option<Heard>,
+    /// Whether a hook fires at start-up. An input box that is drawn before it does not work yet.
+    pub greets: bool,
     pub look: fn(&Screen) -> Sight,
     /// What the CLI's own files say, where its hooks can be silent.
     pub aside: fn(&Run) -> Option<Heard>,
@@ -98,6 +100,7 @@ static REPORTING: Adapter = Adapter {
     plug: |_| Ok(Wired::default()),
     resume: "",
     hear: |_| None,
+    greets: false,
     look: |_| Sight::Unknown,
     aside: |_| None,
     is_working: None,
@@ -157,18 +160,26 @@ impl Heard {
     }
 }
 
-/// A dialog that is known by one of these questions, or else by the way out that its last rows offer.
-fn dialog(screen: &Screen, questions: &[&str], way_out: &str) -> Sight {
+/// A dialog that is known by one of these questions, or else by a way out that its last rows offer.
+fn dialog(screen: &Screen, questions: &[&str], ways_out: &[&str]) -> Sight {
     let mut inked = screen.rows.iter().rev().filter(|row| !row.text.is_empty());
     let asked =
         questions.iter().find(|question| inked.clone().take(30).any(|row| row.text.contains(**question)));
     match asked {
         Some(question) => Sight::Dialog((*question).into()),
-        None if inked.by_ref().take(6).any(|row| row.text.to_lowercase().contains(way_out)) => {
-            Sight::Dialog("a menu is open".into())
+        None if inked
+            .by_ref()
+            .take(6)
+            .any(|row| ways_out.iter().any(|way| row.text.to_lowercase().contains(way))) =>
+        {
+            menu()
         }
         None => Sight::Unknown,
     }
+}
+
+fn menu() -> Sight {
+    Sight::Dialog("a menu is open".into())
 }
 
 /// A box between two rules, with `mark` ahead of the text and placeholders drawn dim.

@@ -14,6 +14,7 @@ pub static ADAPTER: Adapter = Adapter {
     plug,
     resume: "--session",
     hear: Heard::as_sent,
+    greets: false,
     look,
     aside: |_| None,
     is_working: None,
@@ -66,7 +67,14 @@ fn look(screen: &Screen) -> Sight {
         let is_empty = x == left + 3 && is_one_line && (line.is_empty() || line.starts_with("Ask anything"));
         is_usable.then_some(if is_empty { Sight::Ready } else { Sight::Draft })
     };
-    in_the_box().unwrap_or_else(|| super::dialog(screen, &["Permission required"], "esc dismiss"))
+    // A menu's heading is two rows above its search field.
+    let in_a_menu = || {
+        let heading = screen.rows.get(y.checked_sub(2)?)?;
+        (screen.shows_cursor && heading.text.split("  ").any(|words| words.trim() == "esc")).then(super::menu)
+    };
+    in_the_box()
+        .or_else(in_a_menu)
+        .unwrap_or_else(|| super::dialog(screen, &["Permission required"], &["esc dismiss"]))
 }
 
 /// Enter takes whichever choice is highlighted, and that one has a ground of its own.

@@ -15,6 +15,7 @@ pub static ADAPTER: Adapter = Adapter {
     plug,
     resume: "--session-id",
     hear: Heard::as_sent,
+    greets: true,
     look,
     aside: |_| None,
     is_working: None,
@@ -43,7 +44,7 @@ fn plug(wiring: &Wiring) -> Result<Wired> {
 
 /// Nothing is ever pasted into pi, so only its dialogs matter.
 fn look(screen: &Screen) -> Sight {
-    match super::dialog(screen, &[], "enter select") {
+    match super::dialog(screen, &[], &["enter select"]) {
         Sight::Dialog(_) if screen.holds("Trust project folder?") => {
             Sight::Dialog("Trust project folder?".into())
         }

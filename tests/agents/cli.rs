@@ -37,6 +37,11 @@ impl Cli {
         })
     }
 
+    /// One that its configuration does not choose.
+    pub fn other_model(self) -> &'static str {
+        if self == Self::Gemini { "gemini-2.5-pro" } else { "mock-2" }
+    }
+
     /// On the screen while it asks whether `touch` may run.
     pub fn permission_words(self) -> &'static str {
         match self {

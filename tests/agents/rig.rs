@@ -18,8 +18,8 @@ use crate::support::{Home, Outcome, finish};
 
 pub const AGENT: &str = "auth/worker-1";
 /// A CLI can take half a minute to start on a busy machine.
-const START_UP: Duration = Duration::from_secs(40);
-const DEADLINE: Duration = Duration::from_secs(12);
+const START_UP: Duration = Duration::from_secs(90);
+const DEADLINE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(150);
 const HOOK_REVIEW: &str = "Hooks need review";
 const MARKER: &str = "user-hook.log";

@@ -37,7 +37,11 @@ pub fn workspaces(rig: &Rig) {
 }
 
 fn start_up(rig: &Rig) {
-    assert_eq!(rig.spawn("")["agent"]["state"], "starting");
+    let provider = if matches!(rig.cli, Cli::Pi | Cli::Opencode) { "mock/" } else { "" };
+    assert_eq!(
+        rig.spawn(&format!("--model {provider}{}", rig.cli.other_model()))["agent"]["state"],
+        "starting"
+    );
     if rig.cli == Cli::Codex {
         assert_eq!(rig.reaches("needs_permission")["text"], "Hooks need review");
         assert!(rig.agent("answer", "allow").failed(4).contains("has to be answered in its pane"));
@@ -59,6 +63,7 @@ fn turn(rig: &Rig) {
     assert_eq!(said.matches("tick 1\n").count(), 1, "{said}");
     assert!(agent["sessionId"].is_string(), "{agent}");
     assert_eq!((&agent["turns"], &agent["source"]), (&1.into(), &"hook".into()));
+    used_the_other_model(rig);
     assert_eq!(rig.user_hook_runs(), 1);
     assert_eq!(rig.home.git(&rig.home.project(), &["status", "--porcelain", "--ignored"]), "");
 }
@@ -152,14 +157,11 @@ fn kill_and_resume(rig: &Rig) {
     let exit = rig.json(&format!("agent read {AGENT}"))["exit"].to_string();
     assert!(exit.contains('9') || exit.contains("KILL"), "{exit}");
 
-    let model = if rig.cli == Cli::Gemini { "gemini-2.5-pro" } else { "mock-2" };
-    let provider = if matches!(rig.cli, Cli::Pi | Cli::Opencode) { "mock/" } else { "" };
-    rig.spawn(&format!("--resume --model {provider}{model}"));
-    rig.comes_up();
-    assert_eq!(rig.converse("Go on")["sessionId"], before["sessionId"]);
+    rig.spawn("--resume --send 'Go on'");
+    until_started("the first prompt", || rig.show()["agent"]["queued"] == 0);
+    assert_eq!(rig.answers("Go on")["sessionId"], before["sessionId"]);
     assert!(rig.mock.in_conversation("Remember this"));
-    let request = rig.mock.turns().pop().unwrap();
-    assert!(request.body["model"] == model || request.path.contains(model), "{}", request.body["model"]);
+    used_the_other_model(rig);
 }
 
 fn awkward_texts(rig: &Rig) {
@@ -219,6 +221,7 @@ fn send_in_a_menu(rig: &Rig) {
     let delivery = if rig.cli == Cli::Pi { "delivered" } else { "queued" };
     let sent = rig.send("", "Past the menu");
     assert_eq!(sent["delivery"], delivery);
+    assert!(rig.cli == Cli::Pi || sent["reason"] == "it shows a menu", "{sent}");
     rig.keys(&["Escape"]);
     rig.answers("Past the menu");
 }
@@ -318,6 +321,12 @@ fn task_in_a_workspace(rig: &Rig) {
     rig.begin("Here [[run mkdir made]]");
     until("the command to run in the workspace", || workspace.join("made").is_dir());
     assert_eq!(rig.mock.times_received("Work on task login"), 1);
+}
+
+fn used_the_other_model(rig: &Rig) {
+    let model = rig.cli.other_model();
+    let request = rig.mock.turns().pop().unwrap();
+    assert!(request.body["model"] == model || request.path.contains(model), "{}", request.body["model"]);
 }
 
 fn stops_at_trust(rig: &Rig, name: &str) {

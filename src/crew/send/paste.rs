@@ -44,8 +44,18 @@ pub fn into_box(crew: &Crew, run: &Run, keys: &Keys, prompt: &Prompt) -> Result<
     let (pane, patience) = (Opened::of(run, crew.db().mark()?), Pace::from_env()?.acknowledgement);
     let sight = || harness::sight(run, &pane);
     let command = |line: &str| submit(&pane, keys, line, patience, &sight, |_| sight() != Sight::Draft);
+    let renew = || {
+        command(keys.new).inspect(|_| {
+            // The box is there again before the reset is over, and what is pasted then is lost.
+            let mut calm_since = Instant::now();
+            process::wait_while(patience, || {
+                calm_since = if sight() == Sight::Ready { calm_since } else { Instant::now() };
+                calm_since.elapsed() < ENTER
+            });
+        })
+    };
     match prompt.command() {
-        Some(Command::New) => return command(keys.new),
+        Some(Command::New) => return renew(),
         Some(Command::Compact("")) => return command(keys.compact),
         Some(Command::Compact(_)) if !keys.compact_takes_instructions => {
             return Ok(Outcome::Refused(format!("{}'s {} takes no instructions", run.cli, keys.compact)));
@@ -54,19 +64,13 @@ pub fn into_box(crew: &Crew, run: &Run, keys: &Keys, prompt: &Prompt) -> Result<
         None => {}
     }
     if prompt.mode == Mode::Fresh {
-        match command(keys.new)? {
+        match renew()? {
             Outcome::Delivered => {}
             Outcome::Unknown(why) => {
                 return Ok(Outcome::Refused(format!("{} did not take: {why}", keys.new)));
             }
             other => return Ok(other),
         }
-        // The box is there again before the reset is over, and what is pasted then is lost.
-        let mut calm_since = Instant::now();
-        process::wait_while(patience, || {
-            calm_since = if sight() == Sight::Ready { calm_since } else { Instant::now() };
-            calm_since.elapsed() < ENTER
-        });
         if sight() != Sight::Ready {
             return Ok(Outcome::Held("the new conversation has not started".into()));
         }
