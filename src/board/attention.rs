@@ -93,7 +93,12 @@ fn of_agent(Member { agent, seen, tasks, queued }: &Member, now: Time) -> Option
         _ => return None,
     };
     let task = tasks.first().cloned();
-    let detail = seen.detail.clone().or_else(|| Some(format!("on {}", task.as_ref()?.1))).unwrap_or_default();
+    let held_up =
+        (kind == Kind::Waiting && *queued > 0).then(|| "its input box holds a draft, or is not there".into());
+    let detail = held_up
+        .or(seen.detail.clone())
+        .or_else(|| Some(format!("on {}", task.as_ref()?.1)))
+        .unwrap_or_default();
     let (workstream, run) = (agent.workstream.clone(), agent.run.clone());
     Some(Need { kind, workstream, run, since, headline: headline.into(), detail, task, prompt: None })
 }

@@ -99,8 +99,13 @@ impl Crew {
     /// Ends the running turn, and waits until it has ended. Says whether there was one.
     pub fn abort(&mut self, agent: &Ref, patience: Duration) -> Result<bool> {
         let (ws, agent) = self.find(agent)?;
-        let (name, _turn) = (agent.name(), self.turn_at(agent.run.token)?);
-        let run = self.correct(&agent)?.run;
+        let _turn = self.turn_at(agent.run.token)?;
+        self.end_turn(&ws, &agent, patience)
+    }
+
+    /// Call it while holding the run's turn.
+    pub(super) fn end_turn(&mut self, ws: &Workstream, agent: &Agent, patience: Duration) -> Result<bool> {
+        let (name, run) = (agent.name(), self.correct(agent)?.run);
         let pane = Opened::of(&run, self.db().mark()?);
         let mut restores = false;
         match harness::of(&run).map(|adapter| &adapter.channel) {
@@ -140,7 +145,7 @@ impl Crew {
         if restores && harness::sight(&run, &pane) == Sight::Draft {
             pane.press(&["C-c"])?;
         }
-        self.mention(&ws, name, "agent.abort", "aborted its turn".into()).map(|()| true)
+        self.mention(ws, name, "agent.abort", "aborted its turn".into()).map(|()| true)
     }
 
     /// Signals what the agent is running, and never the agent itself. Returns the process groups.

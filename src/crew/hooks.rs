@@ -54,8 +54,11 @@ impl Crew {
         }
         for id in heard.prompt.iter().flat_map(|received| Prompt::ids_in(received)) {
             if tx.record_receipt(id, token)? {
-                tx.record_prompted(token, run.turns - u32::from(run.is_in_a_turn()))?;
+                tx.record_prompted(token, id, run.turns - u32::from(run.is_in_a_turn()))?;
             }
+        }
+        for id in heard.returned.iter().flat_map(|returned| Prompt::ids_in(returned)) {
+            tx.move_prompt(id, Delivery::Handed, Delivery::Queued, None)?;
         }
         let said = heard.said.as_deref().map(|said| text::excerpt(said.trim(), MESSAGE_CHARS));
         tx.record_conversation(

@@ -33,7 +33,7 @@ pub static ADAPTER: Adapter = Adapter {
     }),
 };
 
-const QUESTIONS: [&str; 2] = ["Trust this folder?", "Do you want to proceed?"];
+const QUESTIONS: [&str; 3] = ["Trust this folder?", "Trust this repository?", "Do you want to proceed?"];
 const EVENTS: [&str; 10] = [
     "SessionStart",
     "UserPromptSubmit",

@@ -82,6 +82,8 @@ pub struct Heard {
     pub answerable: bool,
     /// A prompt that the agent has received.
     pub prompt: Option<String>,
+    /// Prompts that the CLI had queued, and has given back unsent.
+    pub returned: Option<String>,
     /// The last message of a turn.
     pub said: Option<String>,
     pub conversation: Option<String>,

@@ -54,7 +54,15 @@ export default function (pi) {
     return undefined;
   });
   // agent_end also fires between retries.
-  on("agent_settled", ({ aborted }) => ((running = ""), { state: "needs_input", ...(aborted ? { detail: "interrupted" } : ending) }));
+  on("agent_settled", ({ aborted }, { ui }) => {
+    running = "";
+    if (!aborted) return { state: "needs_input", ...ending };
+    // pi puts what it had queued into the editor, where mu's prompts would join a person's draft.
+    const marked = /\[mu [0-9a-f]{16}\] .*? \[\/mu\]\n*/gs;
+    const returned = ui.getEditorText().match(marked)?.join("");
+    if (returned) ui.setEditorText(ui.getEditorText().replace(marked, ""));
+    return { state: "needs_input", detail: "interrupted", returned };
+  });
   pi.on("session_shutdown", (/** @type {{ reason: string }} */ { reason }) => {
     live.context = undefined;
     if (reason === "quit") live.server?.close();

@@ -9,6 +9,7 @@ import { spawn } from "node:child_process";
  * @property {string} [detail]
  * @property {boolean} [answerable]
  * @property {string} [prompt]
+ * @property {string} [returned]
  * @property {string} [said]
  * @property {string} [conversation]
  * @property {string} [journal]

@@ -15,6 +15,8 @@ pub struct Prompt {
     pub delivery: Delivery,
     /// Why it has not arrived.
     pub why: Option<String>,
+    /// How many turns the run had begun before the one that it went into.
+    pub turn: Option<u32>,
     pub sender: String,
     pub created_at: Time,
 }
@@ -31,8 +33,8 @@ pub enum Mode {
     Fresh,
 }
 
-/// It only moves forward, so nothing is typed twice. The one way back is from `Sending` to `Queued`,
-/// when it is certain that nothing was typed.
+/// It only moves forward, so nothing is typed twice. The one way back is to `Queued`, when it is
+/// certain that the agent did not get it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub enum Delivery {

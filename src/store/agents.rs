@@ -4,6 +4,7 @@ use rusqlite::{Params, Row, params};
 
 use super::values::path;
 use super::{Db, Tx};
+use crate::model::agent::Cause;
 use crate::model::{
     Agent, AgentState, Ending, Error, Pane, Result, Role, Run, Server, Time, Uid, Workstream, suggest, text,
 };
@@ -105,6 +106,14 @@ impl Db {
     pub fn agent(&self, ws: &Workstream, name: &str) -> Result<Agent> {
         if let Some(found) = self.find_agent(ws, name)? {
             return Ok(found);
+        }
+        if let Some(Ending { cause: Cause::Died | Cause::Exited, how, .. }) =
+            self.latest_run(ws, name)?.and_then(|run| run.ending)
+        {
+            let message = format!("the agent {name} of workstream {} has ended ({how})", ws.name);
+            return Err(
+                Error::not_found("AgentNotFoundError", message).suggest(suggest::read(&ws.name, name))
+            );
         }
         let others = self.agents_in(ws)?;
         let names: Vec<_> = others.iter().map(Agent::name).collect();
@@ -244,7 +253,9 @@ impl Tx<'_> {
     ) -> Result<()> {
         let changed = run.reported != Some(state) || dialog.is_some();
         if changed {
-            self.run("INSERT INTO run_states VALUES (?, ?, ?, ?)", params![run.token, now, state, detail])?;
+            let sql = "INSERT INTO run_states
+                SELECT token, ?2, ?3, ?4, iif(?3 = 'needs_input', last_message, NULL) FROM runs WHERE token = ?1";
+            self.run(sql, params![run.token, now, state, detail])?;
         }
         let new_turn = state == AgentState::Busy && !run.is_in_a_turn();
         self.run(
@@ -279,7 +290,8 @@ impl Tx<'_> {
     }
 
     /// A prompt has arrived, so a wait has a turn to see the end of.
-    pub fn record_prompted(&self, run: Uid, turn: u32) -> Result<()> {
+    pub fn record_prompted(&self, run: Uid, prompt: Uid, turn: u32) -> Result<()> {
+        self.run("UPDATE prompts SET turn = ? WHERE id = ?", params![turn, prompt])?;
         self.run("UPDATE runs SET prompted_turn = ? WHERE token = ?", params![turn, run]).map(drop)
     }
 

@@ -26,6 +26,7 @@ fn prompt(row: &Row) -> rusqlite::Result<Prompt> {
         why: row.get(5)?,
         sender: row.get(6)?,
         created_at: row.get(7)?,
+        turn: row.get(8)?,
     })
 }
 
@@ -33,7 +34,7 @@ impl Db {
     fn prompts_where(&self, rest: &str, params: impl Params) -> Result<Vec<Prompt>> {
         self.all(
             &format!(
-                "SELECT id, run, text, mode, delivery, why, sender, created_at FROM prompts WHERE {rest}"
+                "SELECT id, run, text, mode, delivery, why, sender, created_at, turn FROM prompts WHERE {rest}"
             ),
             params,
             prompt,
@@ -94,9 +95,11 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    /// Says whether it was at `from`, and so has moved.
+    /// Says whether it was at `from`, and so has moved. One that the CLI gives back has no turn left to steer.
     pub fn move_prompt(&self, id: Uid, from: Delivery, to: Delivery, why: Option<&str>) -> Result<bool> {
-        let sql = "UPDATE prompts SET delivery = ?3, why = ?4, needs_you = ?3 IN ('unknown', 'refused') WHERE id = ?1 AND delivery = ?2";
+        let sql = "UPDATE prompts SET delivery = ?3, why = ?4, needs_you = ?3 IN ('unknown', 'refused'),
+                mode = iif(delivery = 'handed', 'plain', mode)
+            WHERE id = ?1 AND delivery = ?2";
         Ok(self.run(sql, params![id, from, to, why])? > 0)
     }
 

@@ -20,6 +20,7 @@ pub struct Entered {
     pub at: Time,
     pub state: AgentState,
     pub detail: Option<String>,
+    pub said: Option<String>,
 }
 
 /// What a run has been asked, and what it last answered.
@@ -51,10 +52,15 @@ impl Db {
 
     /// Oldest first.
     pub fn states_after(&self, run: Uid, row: i64) -> Result<Vec<Entered>> {
-        let sql =
-            "SELECT rowid, since, state, detail FROM run_states WHERE run = ? AND rowid > ? ORDER BY rowid";
+        let sql = "SELECT rowid, since, state, detail, said FROM run_states WHERE run = ? AND rowid > ? ORDER BY rowid";
         self.all(sql, params![run, row], |row| {
-            Ok(Entered { row: row.get(0)?, at: row.get(1)?, state: row.get(2)?, detail: row.get(3)? })
+            Ok(Entered {
+                row: row.get(0)?,
+                at: row.get(1)?,
+                state: row.get(2)?,
+                detail: row.get(3)?,
+                said: row.get(4)?,
+            })
         })
     }
 

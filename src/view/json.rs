@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::board::{Board, Check, Desk, Event, Member, Need, Overview};
 use crate::history::log::Entry;
 use crate::history::{Entity, Verb};
+use crate::model::prompt::{Delivery, Prompt};
 use crate::model::suggest::Shell;
 use crate::model::{self, Note, Status, Substate, Suggestion, Time};
 use crate::mux::Listed;
@@ -137,6 +138,10 @@ pub fn agent(member @ Member { agent, seen, tasks, .. }: &Member) -> Value {
         "queued": member.queued,
         "tasks": tasks.iter().map(|(ws, task)| format!("{ws}/{task}")).collect::<Vec<_>>(),
     })
+}
+
+pub fn receipt(prompt: &Prompt) -> Value {
+    json!({ "msgId": prompt.id, "delivery": prompt.delivery.word(), "delivered": prompt.delivery == Delivery::Delivered, "reason": prompt.why })
 }
 
 pub fn orphan(pane: &Listed) -> Value {

@@ -25,7 +25,7 @@ pub fn states(rig: &Rig) {
 pub fn sends(rig: &Rig) {
     rig.start();
     steps!(rig: awkward_texts, send_in_a_dialog, send_over_a_draft, send_in_a_menu, send_while_busy, send_and_wait, abort,
-        interrupt, steer, kick, compact);
+        interrupt, queue, steer, kick, compact);
 }
 
 pub fn workspaces(rig: &Rig) {
@@ -255,6 +255,33 @@ fn interrupt(rig: &Rig) {
     rig.begin("Interrupt [[slow]]");
     assert_eq!(rig.send("--interrupt", "Instead")["delivery"], "delivered");
     rig.answers("Instead");
+}
+
+/// An interrupt goes first, and each sender that waits gets the answer to its own prompt.
+fn queue(rig: &Rig) {
+    rig.begin("Hold the line [[slow]]");
+    let asking = |text: &str| {
+        let mut send = rig.mu(&format!("agent send {} --wait '{text}'", crate::rig::AGENT));
+        move || crate::support::finish(&mut send, "").succeeded()
+    };
+    std::thread::scope(|scope| {
+        let waits = ["Second in line", "Third in line"].map(|text| (text, scope.spawn(asking(text))));
+        until("both prompts to be queued", || rig.show()["agent"]["queued"] == 2);
+        if rig.cli == Cli::Pi {
+            assert_eq!(rig.send("--steer", "Never steered")["delivery"], "queued");
+        }
+        assert_eq!(rig.send("--interrupt", "First in line")["delivery"], "delivered");
+        for (prompt, wait) in waits {
+            let data =
+                serde_json::from_str::<serde_json::Value>(&wait.join().unwrap()).unwrap()["data"].take();
+            assert!(data["firing"]["text"].as_str().unwrap().contains(prompt), "{data}");
+            assert_eq!(data["sent"]["delivery"], "delivered");
+        }
+    });
+    if rig.cli == Cli::Pi {
+        rig.answers("Never steered");
+    }
+    rig.reaches("needs_input");
 }
 
 fn steer(rig: &Rig) {

@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Name;
-use crate::cli::output::Reply;
+use crate::cli::output::{self, Reply};
 use crate::cli::{Context, input, wait};
 use crate::crew::{Ref, Sending};
 use crate::model::prompt::{Delivery, Mode, Prompt};
-use crate::model::{Error, Kind, Result, suggest};
+use crate::model::{Error, Kind, Result, suggest, text};
+use crate::view::json;
 
 #[derive(Args)]
 pub struct Send {
@@ -32,9 +33,9 @@ pub struct Send {
     /// Then wait for its answer, and print what `mu wait` would
     #[arg(long)]
     wait: bool,
-    /// How long the turn may take to end
-    #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = wait::seconds)]
-    timeout: Duration,
+    /// How long --interrupt may take (30), and how long --wait waits (1500)
+    #[arg(long, value_name = "SECONDS", value_parser = wait::seconds)]
+    timeout: Option<Duration>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -52,21 +53,36 @@ pub fn send(context: &mut Context, args: &Send) -> Result<()> {
     } else {
         Mode::Plain
     };
-    let sent = context
-        .crew
-        .send(&to, Sending { text: &text, mode, interrupt: args.interrupt.then_some(args.timeout) })?;
-    let mut value = receipt_json(&sent.prompt);
+    let sent = context.crew.send(
+        &to,
+        Sending {
+            text: &text,
+            mode,
+            interrupt: args
+                .interrupt
+                .then(|| args.timeout.filter(|limit| !limit.is_zero()).unwrap_or(Duration::from_secs(30))),
+        },
+    )?;
+    let mut value = json::receipt(&sent.prompt);
     (value["agentName"], value["sentBytes"]) = (to.name.clone().into(), text.len().into());
     value["incarnation"] = sent.agent.run.token.to_string().into();
     let (run, is_underway) =
         (&sent.agent.run, sent.prompt.command().is_none() && sent.prompt.delivery <= Delivery::Delivered);
     if args.wait && is_underway {
+        if run.adapter.is_none() && run.reported.is_none() {
+            output::remark(
+                "warning",
+                &format!("it was sent, but {} has never reported a turn, so none may end", to.name),
+            );
+        }
         return wait::after_send(
             context,
             format!("agent:{}/{}#{}", to.workstream, to.name, run.token),
-            value,
+            sent.prompt.id,
+            args.timeout,
         );
     }
+    context.out.is_json |= args.wait;
     let starts_the_next_turn = sent.prompt.delivery == Delivery::Delivered && !run.is_in_a_turn();
     let wait = match run.reported {
         None if run.adapter.is_none() => None,
@@ -111,14 +127,10 @@ pub fn standing(prompt: &Prompt, agent: &str) -> String {
     }
 }
 
-pub fn receipt_json(prompt: &Prompt) -> Value {
-    json!({ "msgId": prompt.id, "delivery": prompt.delivery.word(), "delivered": prompt.delivery == Delivery::Delivered, "reason": prompt.why })
-}
-
 pub fn receipt(context: &mut Context, name: &str, id: &str) -> Result<()> {
     let agent = context.agent_reference(name)?;
     let prompt = context.crew.receipt(&agent, id)?;
-    let (mut value, text) = (receipt_json(&prompt), Some(&prompt.text).filter(|text| !text.is_empty()));
+    let (mut value, text) = (json::receipt(&prompt), Some(&prompt.text).filter(|text| !text.is_empty()));
     (value["text"], value["sender"], value["createdAt"]) =
         (text.cloned().into(), prompt.sender.clone().into(), json!(prompt.created_at));
     context
@@ -143,7 +155,13 @@ pub fn abort(context: &mut Context, name: &str, patience: Duration) -> Result<()
     } else {
         format!("{} is in no turn (no change)", agent.name)
     };
-    context.out.reply(Reply::new(line, json!({ "agentName": agent.name, "wasBusy": was_busy })))
+    let db = context.crew.db();
+    let queued = db.queued_prompts(db.agent(&db.workstream(&agent.workstream)?, &agent.name)?.run.token)?;
+    let reply = Reply::new(line, json!({ "agentName": agent.name, "wasBusy": was_busy }));
+    context.out.reply(
+        reply
+            .warn((queued > 0).then(|| format!("its queue goes on, with {}", text::count(queued, "prompt")))),
+    )
 }
 
 pub fn kick(context: &mut Context, name: &str, signal: &str) -> Result<()> {

@@ -156,7 +156,7 @@ fn describe(
         "agent": json::agent(&member(context, agent.clone(), &Facts::default())?),
         "muxSession": session.name,
         "workspace": workspace.as_ref().map(|workspace| json!({ "path": workspace.path.to_string_lossy(), "branch": workspace.branch })),
-        "sent": spawned.prompt.as_ref().map(prompts::receipt_json),
+        "sent": spawned.prompt.as_ref().map(json::receipt),
         "replay": spawned.is_replay,
     });
     let how = if spawned.inherited.is_some() { " (picked up)" } else { "" };

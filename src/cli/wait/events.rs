@@ -11,23 +11,28 @@ use super::{Events, OnStall, STUCK_AFTER, TIMEOUT, failure, limit, place, snapsh
 use crate::cli::Context;
 use crate::crew::wait::{End, Event, Happening, Noun, Target, Terms, Waited, Waiter, Watch};
 use crate::model::suggest::Shell;
-use crate::model::{Error, Result, Status, Suggestion, suggest};
+use crate::model::{Error, Result, Status, Suggestion, Uid, suggest};
 
 pub fn run(context: &mut Context, args: &Events) -> Result<()> {
     answer(context, args, None)
 }
 
-/// `mu wait REF` with its defaults, and with the receipt of a prompt as `data.sent`.
-pub fn after_send(context: &mut Context, reference: String, sent: Value) -> Result<()> {
-    let (timeout, stuck_after) = (super::seconds(TIMEOUT)?, super::seconds(STUCK_AFTER)?);
+/// `mu wait` for the answer to one prompt, with its receipt as `data.sent`.
+pub fn after_send(
+    context: &mut Context,
+    reference: String,
+    prompt: Uid,
+    timeout: Option<Duration>,
+) -> Result<()> {
+    let (timeout, stuck_after) = (timeout.unwrap_or(super::seconds(TIMEOUT)?), super::seconds(STUCK_AFTER)?);
     answer(
         context,
         &Events { refs: vec![reference], all: false, timeout, stuck_after, on_stall: OnStall::Exit },
-        Some(sent),
+        Some(prompt),
     )
 }
 
-fn answer(context: &mut Context, args: &Events, sent: Option<Value>) -> Result<()> {
+fn answer(context: &mut Context, args: &Events, prompt: Option<Uid>) -> Result<()> {
     let terms = Terms {
         wants_all: args.all,
         status: Status::Closed,
@@ -36,7 +41,7 @@ fn answer(context: &mut Context, args: &Events, sent: Option<Value>) -> Result<(
         ends_on_stall: args.on_stall == OnStall::Exit,
         is_resumable: true,
     };
-    let waited = match wait(context, args, &terms) {
+    let waited = match wait(context, args, &terms, prompt) {
         Ok(waited) => waited,
         Err(error) => {
             context.out.json(&json!({
@@ -56,7 +61,9 @@ fn answer(context: &mut Context, args: &Events, sent: Option<Value>) -> Result<(
         _ => error.as_ref().map_or(0, |error| error.kind as i32),
     };
     let mut document = document(&waited, args, &terms, exit);
-    sent.into_iter().for_each(|sent| document["data"]["sent"] = sent);
+    if let Some(sent) = prompt.map(|id| context.crew.db().prompt(id)).transpose()?.flatten() {
+        document["data"]["sent"] = crate::view::json::receipt(&sent);
+    }
     context.out.json(&document)?;
     if let End::Signalled(_) = waited.end {
         context.out.flush()?;
@@ -65,9 +72,11 @@ fn answer(context: &mut Context, args: &Events, sent: Option<Value>) -> Result<(
     error.map_or(Ok(()), Err)
 }
 
-fn wait(context: &mut Context, args: &Events, terms: &Terms) -> Result<Waited> {
+fn wait(context: &mut Context, args: &Events, terms: &Terms, prompt: Option<Uid>) -> Result<Waited> {
     let mut listener = Listener::new()?;
-    let target = |word: &String| Target::parse(word, |noun, name| place(context, noun, name));
+    let target = |word: &String| {
+        Target::parse(word, |noun, name| place(context, noun, name)).map(|target| Target { prompt, ..target })
+    };
     let targets = if args.refs.is_empty() {
         context.crew.handed_out(context.stated(None)?.as_deref())?
     } else {

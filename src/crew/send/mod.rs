@@ -54,8 +54,10 @@ impl Crew {
         let agent = self.db().agent(&ws, &to.name)?;
         let prompt = self.draft(&agent.run, sending.text, sending.mode)?;
         let mut agent = self.reachable(&agent, &prompt)?;
+        // Held until the prompt is first in line, or the turn's end would let an older one in.
+        let turn = sending.interrupt.map(|_| self.turn_at(agent.run.token)).transpose()?;
         if let Some(patience) = sending.interrupt {
-            self.abort(to, patience)?;
+            self.end_turn(&ws, &agent, patience)?;
             agent = self.correct(&agent)?;
         }
         if agent.run.is_in_a_turn()
@@ -70,6 +72,7 @@ impl Crew {
         action.agent_by_token(agent.run.token)?.ok_or_else(|| ended(&to.name))?;
         enqueue(&mut action, &ws, &to.name, &prompt, sending.interrupt.is_some())?;
         action.commit()?;
+        drop(turn);
         Ok(Sent { prompt: self.see_off(&prompt)?, agent })
     }
 
@@ -114,6 +117,7 @@ impl Crew {
             mode,
             delivery: Delivery::Queued,
             why: None,
+            turn: None,
             sender,
             created_at,
         };
@@ -276,7 +280,10 @@ impl Crew {
         match outcome {
             Outcome::Delivered => {
                 let starts_a_turn = tx.record_receipt(prompt.id, prompt.run)? && prompt.command().is_none();
-                starts_a_turn.then(|| tx.record_prompted(run.token, run.turns)).transpose().map(|_| true)
+                starts_a_turn
+                    .then(|| tx.record_prompted(run.token, prompt.id, run.turns))
+                    .transpose()
+                    .map(|_| true)
             }
             Outcome::Held(_) => from_sending(Delivery::Queued, None),
             Outcome::Handed => from_sending(Delivery::Handed, Some("it goes in after the current tool")),
@@ -313,6 +320,11 @@ pub(super) fn enqueue(
 }
 
 fn unwired(run: &Run, cli: &str) -> Error {
+    if run.pane.id.is_empty() {
+        return Error::usage(format!(
+            "to be sent a prompt, {cli} has to be the last command of the line, where mu can add its adapter"
+        ));
+    }
     let message = format!(
         "{} runs {cli} without mu's adapter, so a paste could approve a dialog; type in its pane, or spawn it with --cli {cli}",
         run.name

@@ -123,7 +123,7 @@ impl Crew {
             drop(turn);
             self.see_it_live(&ws, &spawned.agent.run, orders.path()).map(|()| spawned)
         });
-        let spawned = match outcome {
+        let mut spawned = match outcome {
             Ok(spawned) => spawned,
             Err(error) => {
                 return Err(self.roll_back(
@@ -134,6 +134,17 @@ impl Crew {
                 ));
             }
         };
+        for death in self
+            .db()
+            .deaths(sys::now())?
+            .into_iter()
+            .filter(|death| spawn.resume && death.run.name == spawn.agent.name)
+        {
+            let lost = death.reopened.iter().filter(|_| death.run.workstream == ws.uid);
+            spawned.warnings.extend(lost.map(|(_, task)| {
+                format!("{task} was reopened when it died; claim it for {} again", death.run.name)
+            }));
+        }
         let prompt = prompt.map(|prompt| self.see_off(&prompt)).transpose()?;
         Ok(Spawned { workspace, inherited, prompt, ..spawned })
     }

@@ -11,6 +11,8 @@ use crate::model::{Error, Result, Time, Uid};
 /// Written as `noun:workstream/name[@turns][#pin][~cursor]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
+    /// Wait for the answer to this prompt, whatever is queued before or behind it.
+    pub prompt: Option<Uid>,
     pub noun: Noun,
     pub at: Ref,
     /// Only the turns after this many count.
@@ -38,7 +40,7 @@ pub struct Cursor {
 
 impl Target {
     pub fn new(noun: Noun, at: Ref) -> Self {
-        Self { noun, at, turns: None, pin: None, cursor: None }
+        Self { prompt: None, noun, at, turns: None, pin: None, cursor: None }
     }
 
     /// `place` finds the workstream of `name` or `workstream/name`.
@@ -55,7 +57,7 @@ impl Target {
         let (noun, name, turns, pin, cursor) = read().ok_or_else(|| {
             Error::usage(format!("{word:?} is neither task:WS/ID nor agent:WS/NAME[@TURNS][#INCARNATION]"))
         })?;
-        Ok(Self { noun, at: place(noun, name)?, turns, pin, cursor })
+        Ok(Self { prompt: None, noun, at: place(noun, name)?, turns, pin, cursor })
     }
 
     pub fn qualified(&self) -> String {

@@ -2,6 +2,7 @@
 
 use super::{Cursor, Event, Happening, Sight, Target, Terms, Watch};
 use crate::model::agent::Cause;
+use crate::model::prompt::{Delivery, Prompt};
 use crate::model::{AgentState, Error, Result, Run, Time, suggest};
 use crate::store::{Db, Entered};
 
@@ -20,6 +21,7 @@ pub(super) fn begin(db: &Db, mut target: Target) -> Result<Watch> {
         return Ok(Watch::new(target, token, cursor));
     }
     let run = find(db, &target)?;
+    target.turns = own_prompt(db, &target)?.and_then(|prompt| prompt.turn).or(target.turns);
     let (exchange, steps) = (db.exchange(run.token)?, steps(db, &run, 0)?);
     let mut ends = steps.iter().filter(|step| step.ends_turn);
     let missed = match (target.turns, exchange.prompted_turn) {
@@ -42,6 +44,12 @@ pub(super) fn begin(db: &Db, mut target: Target) -> Result<Watch> {
     Ok(Watch::new(target, run.token, Cursor { position, stall: None }))
 }
 
+/// The prompt whose answer is awaited, unless it has been given up.
+fn own_prompt(db: &Db, target: &Target) -> Result<Option<Prompt>> {
+    let prompt = target.prompt.map(|id| db.prompt(id)).transpose()?.flatten();
+    Ok(prompt.filter(|prompt| prompt.delivery <= Delivery::Delivered))
+}
+
 /// The live run of that name, or else the last one if it died.
 fn find(db: &Db, target: &Target) -> Result<Run> {
     let (ws, name) = (db.workstream(&target.at.workstream)?, &target.at.name);
@@ -60,27 +68,35 @@ pub(super) fn look(db: &Db, watch: &mut Watch, terms: &Terms, now: Time) -> Resu
     let mut sight = Sight::of_run(db, watch.uid, now)?;
     let Some(run) = sight.run.clone() else { return Ok(sight) };
     let (exchange, steps) = (db.exchange(run.token)?, steps(db, &run, watch.cursor.position)?);
-    let is_live = sight.member.is_some();
+    let (is_live, own) = (sight.member.is_some(), own_prompt(db, &watch.target)?);
     for (index, step) in steps.iter().enumerate() {
-        let (Entered { row, at, state, detail }, turn) = (&step.entered, step.turn);
+        let (Entered { row, at, state, detail, said }, turn) = (&step.entered, step.turn);
         let is_last = index + 1 == steps.len();
-        if step.ends_turn && is_last && is_live && exchange.is_pending {
+        let is_undecided = own.as_ref().map_or(exchange.is_pending, |own| own.turn.is_none());
+        if step.ends_turn && is_last && is_live && is_undecided {
             // Left unread, since it is the end after all if the prompt is refused.
             break;
         }
-        let settles = step.ends_turn && watch.target.turns.is_none_or(|turns| turn > turns) && {
-            let is_followed =
-                exchange.is_pending || exchange.prompted_turn.is_some_and(|turns| turns >= turn);
-            // A turn that ended with a prompt lined up behind it was only a pause.
-            !is_followed || db.last_asked(run.token)?.is_none_or(|asked| asked > *at)
+        let settles = if let Some(own) = &own {
+            step.ends_turn && own.turn.is_some_and(|before| turn > before)
+        } else {
+            step.ends_turn && watch.target.turns.is_none_or(|turns| turn > turns) && {
+                let is_followed =
+                    exchange.is_pending || exchange.prompted_turn.is_some_and(|turns| turns >= turn);
+                // A turn that ended with a prompt lined up behind it was only a pause.
+                !is_followed || db.last_asked(run.token)?.is_none_or(|asked| asked > *at)
+            }
         };
         let after = Cursor { position: *row, ..watch.cursor };
         if !settles && !step.is_dialog() {
             watch.cursor = after;
             continue;
         }
-        let said =
-            exchange.last_message.clone().filter(|_| turn == run.turns && *state == AgentState::NeedsInput);
+        let said = exchange
+            .last_message
+            .clone()
+            .filter(|_| turn == run.turns && *state == AgentState::NeedsInput)
+            .or(said.clone());
         sight.event = Some(Event {
             agent: Some(run.name.clone()),
             state: Some(*state),

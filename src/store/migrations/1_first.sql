@@ -170,7 +170,9 @@ CREATE TABLE run_states (
   run INTEGER NOT NULL REFERENCES runs,
   since TEXT NOT NULL,
   state TEXT NOT NULL,
-  detail TEXT
+  detail TEXT,
+  -- The last message of the turn that ended here.
+  said TEXT
 );
 CREATE INDEX run_states_run ON run_states (run);
 
@@ -190,6 +192,8 @@ CREATE TABLE prompts (
   mode TEXT NOT NULL,
   delivery TEXT NOT NULL,
   why TEXT,
+  -- What runs.turns was just before the turn that it started or joined.
+  turn INTEGER,
   needs_you INTEGER NOT NULL DEFAULT 0,
   sender TEXT NOT NULL,
   created_at TEXT NOT NULL

@@ -18,7 +18,7 @@ pub fn tracks(scene: Scene) -> Table {
         let state = match look.tally(Role::Open, track.ready, "ready") {
             Some(ready) => ready,
             None if track.parked => look.quiet("parked"),
-            None => look.tally(Role::Active, track.active, "busy").unwrap_or_default(),
+            None => look.tally(Role::Active, track.active, "taken").unwrap_or_default(),
         };
         let names: Vec<_> =
             goals(index).map(|goal| scene.ids.short(&goal.name, look.glyphs.ellipsis)).collect();

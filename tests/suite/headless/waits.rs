@@ -233,8 +233,8 @@ fn an_unprompted_agent_has_to_be_busy_first_however_briefly() {
     home.report("worker-1", &["needs_input --text Ready"]);
     home.record(
         "BEGIN; UPDATE runs SET turns = 1, detail = 'Quick', last_message = 'Quick';
-         INSERT INTO run_states SELECT token, seen_at, 'busy', NULL FROM runs;
-         INSERT INTO run_states SELECT token, seen_at, 'needs_input', 'Quick' FROM runs; COMMIT",
+         INSERT INTO run_states SELECT token, seen_at, 'busy', NULL, NULL FROM runs;
+         INSERT INTO run_states SELECT token, seen_at, 'needs_input', 'Quick', NULL FROM runs; COMMIT",
     );
     assert_has(&waiting.end().succeeded(), &["✓ worker-1 (needs_input): Quick"]);
 
