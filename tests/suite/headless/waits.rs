@@ -68,7 +68,10 @@ impl Home {
         let run = self.sql("SELECT printf('%016x', token) AS run FROM runs")[0]["run"].take();
         let turn = File::create(self.state().join(format!("locks/pane-{}", run.as_str().unwrap()))).unwrap();
         turn.lock().unwrap();
-        self.record("INSERT INTO prompts SELECT 1, 1, token, 'Go', 'plain', 'sending', NULL, 0, 'tester', seen_at FROM runs");
+        self.record(
+            "INSERT INTO prompts (seq, id, run, text, mode, delivery, why, needs_you, sender, created_at)
+         SELECT 1, 1, token, 'Go', 'plain', 'sending', NULL, 0, 'tester', seen_at FROM runs",
+        );
         turn
     }
 
