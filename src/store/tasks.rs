@@ -98,6 +98,10 @@ impl Db {
         most: Option<usize>,
     ) -> Result<Vec<Task>> {
         let limit = most.filter(|_| order == Order::Roi).map_or(-1, |most| most as i64);
+        if limit < 0 {
+            // All of them lie on most of the table's pages, and mapping those is cheaper than copying each.
+            self.conn.pragma_update(None, "mmap_size", 1 << 28)?;
+        }
         let mut tasks =
             self.tasks_where(&format!("{READY} {} {BEST_FIRST} LIMIT ?2", filter.sql()), [ws.id, limit])?;
         if order != Order::Roi {
