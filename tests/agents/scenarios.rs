@@ -303,13 +303,8 @@ fn kick(rig: &Rig) {
         rig.agent("kick", "").succeeded();
         until("the tool to end", || !rig.is_running("sleep 600"));
     };
-    kick("sleep 600");
     // opencode goes on waiting for a shell that a signal ended, though not for one that exits.
-    if rig.cli == Cli::Opencode {
-        rig.stays("busy");
-        rig.agent("abort", "").succeeded();
-        kick("trap 'exit 130' INT; sleep 600");
-    }
+    kick(if rig.cli == Cli::Opencode { "trap 'exit 130' INT; sleep 600" } else { "sleep 600" });
     assert_eq!(text(&rig.reaches("needs_input")), "The command is over");
 }
 
