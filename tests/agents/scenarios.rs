@@ -25,7 +25,7 @@ pub fn states(rig: &Rig) {
 pub fn sends(rig: &Rig) {
     rig.start();
     steps!(rig: awkward_texts, send_in_a_dialog, send_over_a_draft, send_in_a_menu, send_while_busy, send_and_wait, abort,
-        interrupt, queue, steer, kick, compact);
+        interrupt, queue, steer, kick, compact, kick_by_signal);
 }
 
 pub fn workspaces(rig: &Rig) {
@@ -306,6 +306,19 @@ fn kick(rig: &Rig) {
     // opencode goes on waiting for a shell that a signal ended, though not for one that exits.
     kick(if rig.cli == Cli::Opencode { "trap 'exit 130' INT; sleep 600" } else { "sleep 600" });
     assert_eq!(text(&rig.reaches("needs_input")), "The command is over");
+}
+
+/// Last, since opencode's turn may never end after it.
+fn kick_by_signal(rig: &Rig) {
+    rig.deliver("Signal [[run sleep 601]]");
+    until("the tool", || rig.is_running("sleep 601"));
+    rig.agent("kick", "").succeeded();
+    until("the tool to end", || !rig.is_running("sleep 601"));
+    if rig.cli == Cli::Opencode {
+        rig.stays("busy");
+    } else {
+        rig.reaches("needs_input");
+    }
 }
 
 fn compact(rig: &Rig) {
