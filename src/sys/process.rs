@@ -60,8 +60,9 @@ pub fn line_limit(tty: &Path) -> Option<usize> {
 pub fn own_terminal() -> String {
     let standard = [rustix::stdio::stdin(), rustix::stdio::stderr(), rustix::stdio::stdout()];
     let tty = standard.into_iter().find_map(|fd| rustix::termios::ttyname(fd, Vec::new()).ok());
+    // The session is 0 when its leader is outside our container, which rustix's `getsid` cannot return.
     tty.map_or_else(
-        || format!("session-{}", Pid::as_raw(rustix::process::getsid(None).ok())),
+        || format!("session-{}", nix::unistd::getsid(None).map_or(0, nix::unistd::Pid::as_raw)),
         |tty| tty.to_string_lossy().trim_start_matches("/dev/").to_owned(),
     )
 }

@@ -31,3 +31,12 @@ macro_rules! for_each_cli {
 }
 
 for_each_cli!(states, sends, workspaces);
+
+/// The sandbox has pids of its own, as a container has, and its session's leader is outside it.
+#[test]
+fn a_claim_works_with_no_terminal_and_no_visible_session() {
+    assert_eq!(nix::unistd::getsid(None).unwrap().as_raw(), 0);
+    let home = support::Home::new();
+    home.import("auth", r#"{"id":"design","title":"Design"}"#);
+    assert_eq!(home.json("task claim auth/design --self")["actorName"], "tester@session-0");
+}
