@@ -5,18 +5,23 @@ use std::time::Duration;
 use serde::Serialize;
 use strum::IntoStaticStr;
 
-use super::{Facts, Member};
+use super::{Facts, Member, overlaps};
 use crate::model::agent::Cause;
 use crate::model::name::SCRATCH;
 use crate::model::prompt::Delivery;
-use crate::model::{AgentState, Result, Run, Time, Uid, text};
+use crate::model::{AgentState, Result, Run, Time, Uid, Workspace, text};
 use crate::store::{Db, Death};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Need {
     pub kind: Kind,
     pub workstream: String,
-    pub run: Run,
+    /// Of the agent or workspace.
+    pub name: String,
+    /// None for a workspace that has no agent.
+    pub run: Option<Run>,
+    /// Set if it is about that, and not about the agent.
+    pub workspace: Option<Workspace>,
     pub since: Time,
     /// A few words, as in "asks permission".
     pub headline: String,
@@ -41,6 +46,10 @@ pub enum Kind {
     Waiting,
     /// Busy, with no sign of life.
     Silent,
+    /// Its workspace would conflict with another, or with the base.
+    Conflict,
+    /// Its task is done, and its commits wait to land.
+    Unlanded,
     /// A helper in the scratch workstream that nobody has used for a while.
     Forgotten,
 }
@@ -63,7 +72,9 @@ pub(super) fn needs(db: &Db, agents: &[Member], facts: &Facts, now: Time) -> Res
         needs.push(Need {
             kind: Kind::Prompt,
             workstream: ws.name,
-            run,
+            name: run.name.clone(),
+            run: Some(run),
+            workspace: None,
             since,
             headline,
             detail,
@@ -71,6 +82,7 @@ pub(super) fn needs(db: &Db, agents: &[Member], facts: &Facts, now: Time) -> Res
             prompt: Some(prompt.id),
         });
     }
+    needs.extend(of_workspaces(db, agents, facts)?);
     needs.sort_by_key(|need| (need.kind, need.since));
     Ok(needs)
 }
@@ -99,8 +111,19 @@ fn of_agent(Member { agent, seen, tasks, queued }: &Member, now: Time) -> Option
         .or(seen.detail.clone())
         .or_else(|| Some(format!("on {}", task.as_ref()?.1)))
         .unwrap_or_default();
-    let (workstream, run) = (agent.workstream.clone(), agent.run.clone());
-    Some(Need { kind, workstream, run, since, headline: headline.into(), detail, task, prompt: None })
+    let (workstream, name, run) = (agent.workstream.clone(), agent.name().into(), Some(agent.run.clone()));
+    Some(Need {
+        kind,
+        workstream,
+        name,
+        run,
+        workspace: None,
+        since,
+        headline: headline.into(),
+        detail,
+        task,
+        prompt: None,
+    })
 }
 
 fn of_death(Death { workstream, run, reopened }: Death, facts: &Facts) -> Option<Need> {
@@ -120,14 +143,68 @@ fn of_death(Death { workstream, run, reopened }: Death, facts: &Facts) -> Option
     ];
     let detail = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let task = reopened.first().cloned();
-    Some(Need { kind: Kind::Died, workstream, since: ending.at, headline, detail, task, run, prompt: None })
+    let (name, since) = (run.name.clone(), ending.at);
+    Some(Need {
+        kind: Kind::Died,
+        workstream,
+        name,
+        since,
+        headline,
+        detail,
+        task,
+        run: Some(run),
+        workspace: None,
+        prompt: None,
+    })
+}
+
+fn of_workspaces(db: &Db, agents: &[Member], facts: &Facts) -> Result<Vec<Need>> {
+    let need = |kind, workspace: &Workspace, since, headline: &str, detail| Need {
+        kind,
+        workstream: workspace.workstream.clone(),
+        name: workspace.name.clone(),
+        run: agents
+            .iter()
+            .find(|member| member.agent.works_in(workspace))
+            .map(|member| member.agent.run.clone()),
+        workspace: Some(workspace.clone()),
+        since,
+        headline: headline.into(),
+        detail,
+        task: None,
+        prompt: None,
+    };
+    // Each pair is told once, under the first of the two.
+    let conflicts: Vec<_> = facts.overlaps.iter().filter(|overlap| overlap.is_conflict()).collect();
+    let conflict = |all: &[&overlaps::Overlap]| {
+        let since = all.iter().map(|overlap| overlap.since).max().unwrap_or_default();
+        need(Kind::Conflict, &all[0].own, since, "will conflict", format!("with {}", overlaps::in_words(all)))
+    };
+    let mut needs: Vec<_> = conflicts.chunk_by(|a, b| a.own.path == b.own.path).map(conflict).collect();
+    let finished = if facts.checkouts.is_empty() { Vec::new() } else { db.finished_workspaces()? };
+    for (workspace, task, since) in finished {
+        let changes =
+            facts.checkouts.get(&workspace.path).and_then(|changes| changes.value).unwrap_or_default();
+        let is_at_work =
+            agents.iter().any(|member| member.agent.works_in(&workspace) && !member.tasks.is_empty());
+        if changes.ahead > 0 && !is_at_work {
+            let detail = format!("{} of {task}", text::count(changes.ahead, "commit"));
+            let task = Some((workspace.workstream.clone(), task));
+            needs.push(Need { task, ..need(Kind::Unlanded, &workspace, since, "waits to land", detail) });
+        }
+    }
+    Ok(needs)
 }
 
 impl Need {
     /// The same for as long as the need lasts, and different when it arises anew.
     pub fn id(&self) -> String {
         let episode = if self.kind == Kind::Died { 0 } else { self.since.0 };
-        format!("{}-{}-{episode}", self.run.token, <&str>::from(self.kind))
+        let who = match self.run.as_ref().filter(|_| self.workspace.is_none()) {
+            Some(run) => run.token.to_string(),
+            None => format!("{}/{}", self.workstream, self.name),
+        };
+        format!("{who}-{}-{episode}", <&str>::from(self.kind))
     }
 
     pub fn stops_work(&self) -> bool {

@@ -79,9 +79,9 @@ impl Topic {
                 })
             }
             Self::Work(workspace) => {
-                Ok(Content::Work(workspace.clone(), Work::of(&workspace.path, &workspace.base)?))
+                Ok(Content::Work(workspace.clone(), Work::of(workspace, &paths.scratch())?))
             }
-            Self::Diff(folder, diff) => diff.patch(folder).map(Content::Diff),
+            Self::Diff(folder, diff) => diff.patch(folder, &paths.scratch()).map(Content::Diff),
         };
         read().unwrap_or_else(|error: Error| Content::Failure(error.message))
     }

@@ -3,13 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Check, Member, health};
+use super::{Check, Member, Overlap, health};
 use crate::model::{Error, Project, Result, Time, Uid, Workspace, Workstream};
 use crate::mux::{Listing, Tmux};
 use crate::store::Db;
 use crate::sys::{self, Paths};
-use crate::vcs::{Changes, Checkout, Commit, Repo};
+use crate::vcs::{self, Changes, Commit, Radar};
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -17,6 +18,7 @@ pub struct Facts {
     pub servers: BTreeMap<PathBuf, Sighting>,
     /// By the workspace's path.
     pub checkouts: HashMap<PathBuf, Probed<Changes>>,
+    pub overlaps: Arc<Vec<Overlap>>,
     /// By workstream.
     pub commits: HashMap<Uid, Probed<Vec<Commit>>>,
     /// The checks that are about no one workstream.
@@ -43,20 +45,20 @@ impl Facts {
     /// Everything that the boards of these workstreams show.
     pub fn gather(db: &Db, paths: &Paths, workstreams: &[Workstream]) -> Result<Self> {
         let mut facts = Self::default();
-        let (sockets, mut workspaces) = (sockets(db, workstreams)?, Vec::new());
+        // What needs the human spans all workstreams.
+        let (sockets, workspaces) = (sockets(db, workstreams)?, db.all_workspaces()?);
         let mut projects = Vec::new();
         for ws in workstreams {
-            workspaces.extend(db.workspaces(ws)?);
             projects.extend(db.project(ws)?.map(|project| (ws.uid, project)));
         }
         let (mut own, mut checks) = (Self::default(), Ok(Vec::new()));
         std::thread::scope(|scope| {
-            scope.spawn(|| facts.look_at_checkouts(&workspaces));
+            scope.spawn(|| facts.look_at_checkouts(&mut Radar::default(), &workspaces, &workspaces, paths));
             sockets.iter().for_each(|socket| own.look_at_server(socket));
             projects.iter().for_each(|(ws, project)| own.look_at_commits(*ws, project));
             checks = health::survey(db, paths, &health::tools());
         });
-        Ok(Self { checkouts: facts.checkouts, checks: checks?, ..own })
+        Ok(Self { checkouts: facts.checkouts, overlaps: facts.overlaps, checks: checks?, ..own })
     }
 
     /// Only what tmux says.
@@ -85,27 +87,36 @@ impl Facts {
     }
 
     pub fn look_at_commits(&mut self, ws: Uid, project: &Project) {
-        self.commits
-            .entry(ws)
-            .or_default()
-            .update(Repo::at(&project.root).commits(project.base.as_deref(), COMMITS));
+        self.commits.entry(ws).or_default().update(vcs::commits(project, COMMITS));
     }
 
-    /// Side by side, as far as the machine has cores.
-    pub fn look_at_checkouts(&mut self, workspaces: &[Workspace]) {
-        let lanes = std::thread::available_parallelism().map_or(1, usize::from);
-        let look = |workspace: &Workspace| Checkout::open(&workspace.path)?.changes(&workspace.base);
-        std::thread::scope(|scope| {
-            let lanes = workspaces.chunks(workspaces.len().div_ceil(lanes).max(1));
-            let running: Vec<_> = lanes
-                .map(|lane| (lane, scope.spawn(move || lane.iter().map(look).collect::<Vec<_>>())))
-                .collect();
-            for (lane, thread) in running {
-                for (workspace, changes) in lane.iter().zip(thread.join().unwrap_or_default()) {
-                    self.checkouts.entry(workspace.path.clone()).or_default().update(changes);
-                }
-            }
+    /// Reads each of `due` again, and finds the overlaps among `all`.
+    pub fn look_at_checkouts(
+        &mut self,
+        radar: &mut Radar,
+        all: &[Workspace],
+        due: &[Workspace],
+        paths: &Paths,
+    ) {
+        let swept = radar.sweep(all, due, &paths.scratch());
+        let (changes, clashes) = swept.unwrap_or_else(|error| (vec![Err(error); due.len()], Vec::new()));
+        for (workspace, changes) in due.iter().zip(changes) {
+            self.checkouts.entry(workspace.path.clone()).or_default().update(changes);
+        }
+        let shared: HashMap<_, _> =
+            all.iter().map(|workspace| (&workspace.path, Arc::new(workspace.clone()))).collect();
+        self.checkouts.retain(|path, _| shared.contains_key(path));
+        let episode = |it: &Overlap| {
+            (it.own.path.clone(), it.other.as_ref().map(|other| other.path.clone()), it.is_conflict())
+        };
+        let (began, now): (HashMap<_, _>, _) =
+            (self.overlaps.iter().map(|it| (episode(it), it.since)).collect(), sys::now());
+        let overlaps = clashes.into_iter().map(|((own, other), clash)| {
+            let other = other.map(|other| shared[&other.path].clone());
+            let overlap = Overlap { own: shared[&own.path].clone(), other, clash, since: now };
+            Overlap { since: began.get(&episode(&overlap)).copied().unwrap_or(now), ..overlap }
         });
+        self.overlaps = Arc::new(overlaps.collect());
     }
 }
 

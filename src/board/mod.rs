@@ -7,6 +7,8 @@ pub mod attention;
 pub mod detail;
 pub mod facts;
 pub mod health;
+pub mod orphans;
+pub mod overlaps;
 pub mod plan;
 pub mod tree;
 
@@ -17,6 +19,7 @@ pub use agents::Member;
 pub use attention::Need;
 pub use facts::{Facts, Probed};
 pub use health::Check;
+pub use overlaps::Overlap;
 pub use plan::Plan;
 
 use crate::history::log;
@@ -43,12 +46,14 @@ pub struct Board {
     pub checks: Vec<Check>,
 }
 
-/// A workspace, with what git last said of it.
+/// A workspace, with what was last seen of it.
 #[derive(Clone, Debug)]
 pub struct Desk {
     pub workspace: Workspace,
     pub changes: Probed<Changes>,
     pub in_use: bool,
+    /// Conflicts first.
+    pub overlaps: Vec<Overlap>,
 }
 
 /// What spans all workstreams.
@@ -146,11 +151,18 @@ impl Loader {
 
 impl Desk {
     pub fn of<'a>(workspace: Workspace, agents: impl IntoIterator<Item = &'a Agent>, facts: &Facts) -> Self {
+        let mut overlaps: Vec<_> = facts.overlaps.iter().filter_map(|it| it.seen_from(&workspace)).collect();
+        overlaps.sort_by_key(|overlap| !overlap.is_conflict());
         Self {
+            overlaps,
             changes: facts.checkouts.get(&workspace.path).cloned().unwrap_or_default(),
             in_use: agents.into_iter().any(|agent| agent.works_in(&workspace)),
             workspace,
         }
+    }
+
+    pub fn conflicts(&self) -> impl Iterator<Item = &Overlap> {
+        self.overlaps.iter().filter(|overlap| overlap.is_conflict())
     }
 
     pub fn is_stale(&self) -> bool {

@@ -16,7 +16,10 @@ pub struct Context {
 
 impl Context {
     pub fn open(scope: Vec<String>, json: bool) -> Result<Self> {
-        let crew = Crew::open(Paths::from_env()?, scope.first().map(String::as_str))?;
+        let mut crew = Crew::open(Paths::from_env()?, scope.first().map(String::as_str))?;
+        if !json {
+            crew.progress = |words| super::output::remark("note", words);
+        }
         Ok(Self { crew, out: Out::new(json), scope })
     }
 

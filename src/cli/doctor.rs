@@ -39,10 +39,9 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
     checks.push((None, settings));
     checks.extend(args.deep.then(|| context.crew.verify()).transpose()?.map(|check| (None, check)));
     let size = |name, folder: &std::path::Path| {
-        let megabytes = health::size_of(folder) as f64 / f64::from(1 << 20);
         Check::new(
             name,
-            format!("{megabytes:.1} MiB in {}", folder.display()),
+            format!("{} in {}", crate::model::text::megabytes(health::size_of(folder)), folder.display()),
             "Free what you no longer need.",
         )
     };

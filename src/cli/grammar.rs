@@ -56,7 +56,7 @@ pub enum Command {
     /// Start, prompt, read and close agents
     #[command(subcommand)]
     Agent(agent::Verb),
-    /// Find and remove the agents' checkouts
+    /// Compare, land and remove the agents' checkouts
     #[command(subcommand)]
     Workspace(workspace::Verb),
     /// Create, list and tear down workstreams

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::dashboard::{self, LookArgs};
 use super::{Context, agent, output};
-use crate::board::{Board, Facts, Loader, Overview, agents, detail};
+use crate::board::{Board, Facts, Loader, Overview, agents, detail, orphans};
 use crate::history::log::{self, Query};
 use crate::model::{Error, Result, Workstream, suggest};
 use crate::sys::{self, Config};
@@ -80,6 +80,7 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
         return tui::show_once(&look, &overview, boards.first(), &context.crew.paths.db);
     }
     context.out.lines(boards.is_empty().then_some("No workstreams."))?;
+    let strays = orphans::checkouts(context.crew.db(), &context.crew.paths)?;
     for (position, board) in boards.iter().enumerate() {
         let remote = detail::remote_workers(context.crew.db(), &board.workstream)?;
         let ids = if size.is_some() { Ids::of(&board.plan) } else { Ids::whole(&board.plan) };
@@ -89,7 +90,8 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
             Some(size) => context.out.styled(&ansi::rows(&fitted(scene, size)))?,
             None => context.out.lines(plain::board(scene))?,
         }
-        context.out.lines(plain::extras(&board.orphans, &remote))?;
+        let own: Vec<_> = strays.iter().filter(|orphan| orphan.workstream == board.workstream.name).collect();
+        context.out.lines(plain::extras(&board.orphans, &own, &remote))?;
     }
     Ok(())
 }

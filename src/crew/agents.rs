@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::reap::retire;
-use super::{Crew, Ref, Removed, removal};
+use super::{Crew, Ref, Removed, workspaces};
 use crate::model::agent::Cause;
 use crate::model::{Agent, Ending, Error, Result, Workspace, suggest, text};
 use crate::mux::{Opened, Tmux};
@@ -57,17 +57,18 @@ impl Crew {
         let (live, workspace) =
             (self.db().find_agent(&ws, &agent.name)?, self.db().find_workspace(&ws, &agent.name)?);
         if let Some(workspace) = workspace.as_ref().filter(|_| disposal == Disposal::IfClean)
-            && let Some(work) = removal::work_in(workspace)
+            && let Some(work) = workspaces::work_in(workspace)
         {
             let message = format!("{}'s workspace has {work}; nothing was closed", agent.name);
             return Err(Error::conflict("WorkspacePreservedError", message)
                 .suggest(suggest::close_keeping(&ws.name, &agent.name))
                 .suggest(suggest::close_discarding(&ws.name, &agent.name)));
         }
+        workspace.iter().filter(|_| disposal != Disposal::Keep).try_for_each(|it| self.hold(it).map(drop))?;
         let mut closed =
             live.map_or_else(|| Ok(Closed::default()), |live| self.dismiss(&live, "agent.close"))?;
         match workspace {
-            Some(workspace) if disposal != Disposal::Keep && self.user_of(&workspace)?.is_none() => {
+            Some(workspace) if disposal != Disposal::Keep && self.user_of(&workspace.path)?.is_none() => {
                 closed.removed = Some(self.remove_checkout(&ws, &workspace)?);
             }
             kept => closed.kept = kept,

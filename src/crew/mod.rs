@@ -12,7 +12,6 @@ pub mod import;
 pub mod launch;
 mod lifecycle;
 mod reap;
-mod removal;
 mod send;
 mod session;
 mod spawn;
@@ -31,11 +30,11 @@ pub use edges::Rewired;
 pub use identity::Caller;
 pub use lifecycle::{Closing, Moved};
 pub use reap::Reaped;
-pub use removal::Removed;
 pub use send::{Sending, Sent};
 pub use session::Session;
 pub use spawn::{Spawn, Spawned};
 pub use tasks::{Added, Deletion, NewTask};
+pub use workspaces::{Freed, Freeing, Landed, Refreshed, Removed, Staleness};
 pub use workstreams::{Created, Teardown};
 
 use crate::history::{Action, Subject};
@@ -46,6 +45,8 @@ use crate::sys::{Paths, lock};
 pub struct Crew {
     pub paths: Paths,
     pub caller: Caller,
+    /// Is told what a verb is waiting for.
+    pub progress: fn(&str),
     writer: Writer,
 }
 
@@ -60,7 +61,7 @@ impl Crew {
     /// `scope` is the workstream that the command names, which tells same-named agents apart.
     pub fn open(paths: Paths, scope: Option<&str>) -> Result<Self> {
         let writer = Writer::open(&paths.db)?;
-        Ok(Self { caller: Caller::identify(&writer, scope)?, paths, writer })
+        Ok(Self { caller: Caller::identify(&writer, scope)?, paths, progress: |_| (), writer })
     }
 
     /// A hook knows its run, and has no time to ask tmux who is calling.
@@ -69,6 +70,7 @@ impl Crew {
             writer: Writer::open(&paths.db)?,
             caller: Caller { agent: None, actor: "hook".into() },
             paths,
+            progress: |_| (),
         })
     }
 

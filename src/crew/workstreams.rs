@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::{Crew, Removed, Session, removal};
+use super::{Crew, Removed, Session, workspaces};
 use crate::history::{Action, Fields, Subject};
 use crate::model::name::{Named, SCRATCH};
-use crate::model::{Error, Project, Result, Workspace, Workstream, suggest};
+use crate::model::{Error, Project, Result, Vcs, Workspace, Workstream, suggest};
 use crate::mux::{Opened, Tmux};
 use crate::store::{Counts, Durability};
-use crate::vcs::Repo;
+use crate::vcs;
 
 pub struct Created {
     pub is_new: bool,
@@ -82,7 +82,7 @@ impl Crew {
         }
         let mut with_work = Vec::new();
         for workspace in workspaces.iter().filter(|_| !confirmed) {
-            with_work.extend(removal::all_to_save(workspace)?.map(|work| (workspace.clone(), work)));
+            with_work.extend(workspaces::all_to_save(workspace)?.map(|work| (workspace.clone(), work)));
         }
         let mut teardown = Teardown {
             counts: self.db().counts(&ws)?,
@@ -131,6 +131,7 @@ impl Crew {
         if !workspaces.is_empty() {
             crate::sys::Config::load()?;
         }
+        workspaces.iter().try_for_each(|workspace| self.hold(workspace).map(drop))?;
         let others = self.db().agents()?.into_iter().filter(|agent| agent.workstream != ws.name);
         for agent in others {
             if let Some(used) = workspaces.iter().find(|workspace| agent.works_in(workspace)) {
@@ -164,17 +165,28 @@ pub(super) fn existing_or_scratch(action: &mut Action, name: &str) -> Result<Wor
 /// The repository around `root` or else the current folder. Having none is an error only if one was asked for.
 pub(super) fn project_around(root: Option<&Path>, base: Option<&str>) -> Result<Option<Project>> {
     let folder = std::path::absolute(root.unwrap_or(Path::new("."))).unwrap_or_default();
-    let Some(repo) = Repo::around(&folder) else {
+    let whole = folder.canonicalize().ok();
+    let Some((vcs, found)) = whole.as_deref().and_then(vcs::around) else {
         if root.is_some() || base.is_some() {
-            return Err(Error::usage(format!("{} is not in a git repository", folder.display())));
+            return Err(Error::usage(format!("{} is not in a git or jj repository", folder.display())));
         }
         return Ok(None);
     };
-    let current = repo.current_branch()?;
+    let project = |base| Ok(Some(Project { vcs, root: found.into(), base }));
+    if vcs == Vcs::Sl {
+        return project(None);
+    }
+    let asked =
+        vcs::repo(vcs, found).and_then(|repo| Ok((repo.sync().and_then(|()| repo.current_branch())?, repo)));
+    let (current, repo) = match asked {
+        // Planning works without the program. The first spawn with a workspace says what is wrong.
+        Err(_) if root.is_none() && base.is_none() => return Ok(None),
+        asked => asked?,
+    };
     if let Some(base) = base.filter(|&base| current.as_deref() != Some(base))
         && repo.tip(base)?.is_none()
     {
-        return Err(Error::usage(format!("{} has no local branch {base:?}", repo.root.display())));
+        return Err(Error::usage(format!("{} has no local branch {base:?}", found.display())));
     }
-    Ok(Some(Project { base: base.map(Into::into).or(current), root: repo.root }))
+    project(base.map(Into::into).or(current))
 }

@@ -20,4 +20,4 @@ pub use suggest::Suggestion;
 pub use task::{Note, Task, TaskId};
 pub use time::Time;
 pub use uid::Uid;
-pub use workstream::{Project, Workspace, Workstream};
+pub use workstream::{Project, Vcs, Workspace, Workstream};

@@ -1,7 +1,9 @@
 //! Every command that mu suggests, as a yank, a `Next:` hint or an error hint. They are argument
 //! lists, declared in one table so that a test can parse them all, and are quoted only here.
 
-use super::text;
+use std::path::Path;
+
+use super::{Vcs, Workspace, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Suggestion {
@@ -138,10 +140,73 @@ suggestions! {
         && ["git", "-C", path, "worktree", "repair"]
         && ["git", "-C", path, "status", "--short", "--branch"];
     restore_files(saved, path) "Restore the files" => ["mv", saved, path];
-    unlanded(root, range) "See its unlanded commits" => ["git", "-C", root, "log", "--oneline", range];
-    diff(folder, commit, file) "Show the changes" => ["git", "-C", folder, "--literal-pathspecs", "diff", commit, "--", file];
-    diff_new(folder, file) "Show the new file" => ["git", "-C", folder, "diff", "--no-index", "--", "/dev/null", file];
-    show_commit(root, sha) "Show the commit" => ["git", "-C", root, "show", sha];
+    land(ws, name) "Land its work" => ["mu", "workspace", "land", name, "-w", ws];
+    refresh(ws, name) "Bring it up to its base" => ["mu", "workspace", "refresh", name, "-w", ws];
+    refresh_first(ws, name) "Refresh first" => ["mu", "workspace", "refresh", name, "-w", ws];
+    commits(ws, name) "List its commits" => ["mu", "workspace", "commits", name, "-w", ws];
+    no_commits(ws, name) "It has no commit to land" => ["mu", "workspace", "commits", name, "-w", ws];
+    free_orphan(ws, name) "Move it to the trash" => ["mu", "workspace", "free", name, "-w", ws];
+    free_committing(ws, name) "Commit its changes and remove it" => ["mu", "workspace", "free", name, "--commit", "-w", ws];
+    trash() "See what the trash holds" => ["mu", "workspace", "purge"];
+    purge() "Delete them for good" => ["mu", "workspace", "purge", "--yes"];
+    purge_of(ws) "Delete them for good" => ["mu", "workspace", "purge", "--yes", "-w", ws];
+    resolve(path) "Resolve it there" => ["cd", path];
+    read_log(path) "Read all that it printed" => ["cat", path];
+    update_submodules(root) "Bring your submodules along" => ["git", "-C", root, "submodule", "update", "--recursive"];
+    cherry_pick(range) "Apply its commits here" => ["git", "cherry-pick", range];
+
+    git_status(folder) "See the uncommitted changes" => ["git", "-C", folder, "status"];
+    git_commit(folder, message) "Commit its changes" =>
+        ["cd", folder] && ["git", "add", "-A"] && ["git", "commit", "-m", message];
+    git_log(root, range) "See its unlanded commits" => ["git", "-C", root, "log", "--oneline", range];
+    git_diff(folder, commit, file) "Show the changes" => ["git", "-C", folder, "--literal-pathspecs", "diff", commit, "--", file];
+    git_diff_new(folder, file) "Show the new file" => ["git", "-C", folder, "diff", "--no-index", "--", "/dev/null", file];
+    git_show(root, sha) "Show the commit" => ["git", "-C", root, "show", sha];
+
+    jj_status(folder) "See the uncommitted changes" => ["jj", "-R", folder, "status"];
+    jj_commit(folder, message) "Commit its changes" => ["cd", folder] && ["jj", "commit", format!("--message={message}")];
+    jj_log(root, range) "See its unlanded commits" => ["jj", "-R", root, "log", "-r", range];
+    jj_diff(folder, commit, file) "Show the changes" =>
+        ["jj", "-R", folder, "diff", "--git", "--from", commit, format!("root:{}", jj_literal(file))];
+    jj_show(root, sha) "Show the commit" => ["jj", "-R", root, "show", sha];
+    sl_show(root, sha) "Show the commit" => ["sl", "-R", root, "show", sha];
+}
+
+/// The same intents in each program's words.
+impl Vcs {
+    pub fn status(self, folder: &Path) -> Suggestion {
+        (if self == Self::Jj { jj_status } else { git_status })(&folder.to_string_lossy())
+    }
+
+    pub fn commit(self, folder: &Path, message: &str) -> Suggestion {
+        (if self == Self::Jj { jj_commit } else { git_commit })(&folder.to_string_lossy(), message)
+    }
+
+    pub fn diff(self, folder: &Path, commit: &str, file: &str) -> Suggestion {
+        (if self == Self::Jj { jj_diff } else { git_diff })(&folder.to_string_lossy(), commit, file)
+    }
+
+    pub fn show(self, root: &Path, sha: &str) -> Suggestion {
+        let show = match self {
+            Self::Git => git_show,
+            Self::Jj => jj_show,
+            Self::Sl => sl_show,
+        };
+        show(&root.to_string_lossy(), sha)
+    }
+}
+
+/// The commits that `branch` keeps of a workspace.
+pub fn unlanded(Workspace { vcs, root, base, .. }: &Workspace, branch: &str) -> Suggestion {
+    match vcs {
+        Vcs::Jj => jj_log(&root.to_string_lossy(), &format!("{}..{}", jj_literal(base), jj_literal(branch))),
+        _ => git_log(&root.to_string_lossy(), &format!("{base}..{branch}")),
+    }
+}
+
+/// A string in jj's languages.
+pub fn jj_literal(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
 }
 
 /// Outside the table, since it has any number of words.

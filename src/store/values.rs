@@ -7,7 +7,7 @@ use rusqlite::{Row, ToSql};
 
 use crate::model::agent::Cause;
 use crate::model::prompt::{Delivery, Mode};
-use crate::model::{AgentState, Role, Status, Substate, TaskId, Time, Uid};
+use crate::model::{AgentState, Role, Status, Substate, TaskId, Time, Uid, Vcs};
 
 macro_rules! as_integer {
     ($($type:ident),+) => {$(
@@ -42,7 +42,7 @@ macro_rules! as_text {
 }
 
 as_integer!(Uid, TaskId);
-as_text!(Time, Status, Substate, AgentState, Role, Cause, Mode, Delivery);
+as_text!(Time, Status, Substate, AgentState, Role, Cause, Mode, Delivery, Vcs);
 
 pub fn path(row: &Row, column: usize) -> rusqlite::Result<PathBuf> {
     row.get::<_, String>(column).map(PathBuf::from)

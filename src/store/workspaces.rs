@@ -6,7 +6,7 @@ use rusqlite::{Row, params};
 
 use super::values::{path, size};
 use super::{Db, Tx};
-use crate::model::{Error, Result, Workspace, Workstream, suggest};
+use crate::model::{Error, Result, Time, Workspace, Workstream, suggest};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trashed {
@@ -24,19 +24,47 @@ fn workspace(row: &Row) -> rusqlite::Result<Workspace> {
         base: row.get(5)?,
         fork: row.get(6)?,
         created_at: row.get(7)?,
+        vcs: row.get(8)?,
+        is_ready: row.get(9)?,
     })
 }
 
-const SELECT: &str = "SELECT w.name, v.name, path, root, branch, base, parent_ref, v.created_at
-    FROM vcs_workspaces v JOIN workstreams w ON w.id = v.workstream_id";
+const COLUMNS: &str = "w.name, v.name, path, root, branch, base, parent_ref, v.created_at, backend, is_ready";
+const TABLES: &str = "vcs_workspaces v JOIN workstreams w ON w.id = v.workstream_id";
 
 impl Db {
+    pub fn all_workspaces(&self) -> Result<Vec<Workspace>> {
+        self.all(&format!("SELECT {COLUMNS} FROM {TABLES} ORDER BY w.name, v.name"), [], workspace)
+    }
+
+    /// The one that holds `folder`.
+    pub fn workspace_around(&self, folder: &Path) -> Result<Option<Workspace>> {
+        Ok(self.all_workspaces()?.into_iter().find(|workspace| folder.starts_with(&workspace.path)))
+    }
+
+    /// Those whose last task is done, each with that task and when it was closed.
+    pub fn finished_workspaces(&self) -> Result<Vec<(Workspace, String, Time)>> {
+        let sql = format!(
+            "SELECT {COLUMNS}, t.local_id, coalesce(t.closed_at, t.updated_at) FROM {TABLES}
+             CROSS JOIN tasks t ON t.workstream_id = w.id AND t.local_id = v.last_task WHERE t.substate = 'done'"
+        );
+        self.all(&sql, [], |row| Ok((workspace(row)?, row.get(10)?, row.get(11)?)))
+    }
+
     pub fn workspaces(&self, ws: &Workstream) -> Result<Vec<Workspace>> {
-        self.all(&format!("{SELECT} WHERE w.id = ? ORDER BY v.name"), [ws.id], workspace)
+        self.all(
+            &format!("SELECT {COLUMNS} FROM {TABLES} WHERE w.id = ? ORDER BY v.name"),
+            [ws.id],
+            workspace,
+        )
     }
 
     pub fn find_workspace(&self, ws: &Workstream, name: &str) -> Result<Option<Workspace>> {
-        self.first(&format!("{SELECT} WHERE w.id = ? AND v.name = ?"), params![ws.id, name], workspace)
+        self.first(
+            &format!("SELECT {COLUMNS} FROM {TABLES} WHERE w.id = ? AND v.name = ?"),
+            params![ws.id, name],
+            workspace,
+        )
     }
 
     pub fn workspace(&self, ws: &Workstream, name: &str) -> Result<Workspace> {
@@ -51,9 +79,10 @@ impl Db {
 
     /// Oldest first. An entry stays after its folder has been restored or deleted by hand.
     pub fn trash(&self) -> Result<Vec<Trashed>> {
-        let sql = "SELECT workstream, name, path, root, branch, base, parent_ref, created_at, saved
+        let sql =
+            "SELECT workstream, name, path, root, branch, base, parent_ref, created_at, backend, 1, saved
             FROM workspace_trash ORDER BY rowid";
-        self.all(sql, [], |row| Ok(Trashed { was: workspace(row)?, saved: path(row, 8)? }))
+        self.all(sql, [], |row| Ok(Trashed { was: workspace(row)?, saved: path(row, 10)? }))
     }
 }
 
@@ -62,22 +91,57 @@ impl Tx<'_> {
         let (path, root) = (new.path.to_string_lossy(), new.root.to_string_lossy());
         self.run("DELETE FROM workspace_trash WHERE path = ?", [&path])?;
         self.run(
-            "INSERT INTO vcs_workspaces (workstream_id, name, path, root, branch, base, parent_ref, created_at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            params![ws.id, new.name, path, root, new.branch, new.base, new.fork, new.created_at],
+            "INSERT INTO vcs_workspaces
+             (workstream_id, name, path, root, branch, base, parent_ref, created_at, backend, is_ready)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                ws.id,
+                new.name,
+                path,
+                root,
+                new.branch,
+                new.base,
+                new.fork,
+                new.created_at,
+                new.vcs,
+                new.is_ready
+            ],
         )
         .map(drop)
     }
 
-    /// `saved` is where it went in the trash, if it did.
-    pub fn remove_workspace(&self, workspace: &Workspace, saved: Option<&Path>) -> Result<()> {
-        let path = workspace.path.to_string_lossy();
-        if let Some(saved) = saved {
-            let sql = "INSERT INTO workspace_trash SELECT ?, ?, name, path, root, branch, base, parent_ref, created_at
-                FROM vcs_workspaces WHERE path = ?";
-            self.run(sql, params![saved.to_string_lossy(), workspace.workstream, path])?;
-        }
-        self.run("DELETE FROM vcs_workspaces WHERE path = ?", [path]).map(drop)
+    /// Its fork and its readiness are all that changes.
+    pub fn update_workspace(&self, Workspace { path, fork, is_ready, .. }: &Workspace) -> Result<()> {
+        let sql = "UPDATE vcs_workspaces SET parent_ref = ?, is_ready = ? WHERE path = ?";
+        self.run(sql, params![fork, is_ready, path.to_string_lossy()]).map(drop)
+    }
+
+    pub fn remove_workspace(&self, workspace: &Workspace) -> Result<()> {
+        self.run("DELETE FROM vcs_workspaces WHERE path = ?", [workspace.path.to_string_lossy()]).map(drop)
+    }
+
+    pub fn add_to_trash(&self, Trashed { saved, was }: &Trashed) -> Result<()> {
+        let [saved, path, root] = [saved, &was.path, &was.root].map(|path| path.to_string_lossy());
+        self.run(
+            "INSERT INTO workspace_trash VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                saved,
+                was.workstream,
+                was.name,
+                was.vcs,
+                path,
+                root,
+                was.branch,
+                was.base,
+                was.fork,
+                was.created_at
+            ],
+        )
+        .map(drop)
+    }
+
+    pub fn remove_from_trash(&self, saved: &Path) -> Result<()> {
+        self.run("DELETE FROM workspace_trash WHERE saved = ?", [saved.to_string_lossy()]).map(drop)
     }
 
     pub fn record_inheritance(&self, workspace: &Workspace, commits: usize) -> Result<()> {

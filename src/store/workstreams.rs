@@ -68,8 +68,11 @@ impl Db {
     }
 
     pub fn project(&self, ws: &Workstream) -> Result<Option<Project>> {
-        let sql = "SELECT root, base FROM workstream_places WHERE workstream = ? AND root IS NOT NULL";
-        self.first(sql, [ws.uid], |row| Ok(Project { root: super::values::path(row, 0)?, base: row.get(1)? }))
+        let sql =
+            "SELECT root, base, backend FROM workstream_places WHERE workstream = ? AND root IS NOT NULL";
+        self.first(sql, [ws.uid], |row| {
+            Ok(Project { root: super::values::path(row, 0)?, base: row.get(1)?, vcs: row.get(2)? })
+        })
     }
 
     /// The sockets of the tmux servers on which the workstream may have panes.
@@ -82,9 +85,9 @@ impl Db {
 
 impl Tx<'_> {
     pub fn set_project(&self, ws: Uid, project: &Project) -> Result<()> {
-        let sql = "INSERT INTO workstream_places (workstream, root, base) VALUES (?1, ?2, ?3)
-            ON CONFLICT DO UPDATE SET root = ?2, base = ?3";
-        self.run(sql, params![ws, project.root.to_string_lossy(), project.base]).map(drop)
+        let sql = "INSERT INTO workstream_places (workstream, root, base, backend) VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT DO UPDATE SET root = ?2, base = ?3, backend = ?4";
+        self.run(sql, params![ws, project.root.to_string_lossy(), project.base, project.vcs]).map(drop)
     }
 
     pub fn set_socket(&self, ws: Uid, socket: &Path) -> Result<()> {

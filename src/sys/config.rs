@@ -58,6 +58,39 @@ pub enum Keys {
 pub struct WorkspaceConfig {
     /// Globs for the ignored files and folders that may be deleted with a checkout.
     pub build_output: Vec<String>,
+    setup: Option<String>,
+    verify: Option<String>,
+    /// By the project's root.
+    project: BTreeMap<PathBuf, Commands>,
+}
+
+/// Lines for the shell.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commands {
+    pub setup: Option<String>,
+    pub verify: Option<String>,
+}
+
+impl WorkspaceConfig {
+    /// A project's own come first, and an empty one stands for none.
+    pub fn commands(&self, root: &Path) -> Commands {
+        let home = std::env::home_dir().unwrap_or_default();
+        let whole = |named: &Path| named.strip_prefix("~").map_or(named.into(), |rest| home.join(rest));
+        let is_this = |named: &Path| {
+            whole(named).is_absolute() && whole(named).canonicalize().is_ok_and(|it| it == root)
+        };
+        let own = self
+            .project
+            .iter()
+            .find(|(named, _)| is_this(named))
+            .map(|(_, own)| own.clone())
+            .unwrap_or_default();
+        let pick = |own: Option<String>, usual: &Option<String>| {
+            own.or(usual.clone()).filter(|line| !line.is_empty())
+        };
+        Commands { setup: pick(own.setup, &self.setup), verify: pick(own.verify, &self.verify) }
+    }
 }
 
 impl Default for DashboardConfig {
@@ -68,7 +101,12 @@ impl Default for DashboardConfig {
 
 impl Default for WorkspaceConfig {
     fn default() -> Self {
-        Self { build_output: vec!["node_modules".into()] }
+        Self {
+            build_output: vec!["node_modules".into()],
+            setup: None,
+            verify: None,
+            project: BTreeMap::new(),
+        }
     }
 }
 

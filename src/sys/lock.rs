@@ -12,13 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Waits for the lock on `path`. It is held until the file is dropped.
 pub fn acquire(path: &Path) -> Result<File> {
-    let file = OpenOptions::new()
-        .create(true)
-        .append(true)
-        .read(true)
-        .mode(0o600)
-        .open(path)
-        .map_err(Error::at(path))?;
+    let file = open(path)?;
     if file.try_lock().is_ok() {
         return Ok(file);
     }
@@ -33,4 +27,23 @@ pub fn acquire(path: &Path) -> Result<File> {
         )
     })?;
     outcome.map_err(Error::at(path))
+}
+
+/// `None` if another process holds it.
+pub fn try_acquire(path: &Path) -> Result<Option<File>> {
+    open(path).map(|file| file.try_lock().is_ok().then_some(file))
+}
+
+/// For a lock that is held while a command of the user's runs, which may take any time.
+pub fn queue_for(path: &Path, if_held: impl FnOnce()) -> Result<File> {
+    let file = open(path)?;
+    if file.try_lock().is_err() {
+        if_held();
+        file.lock().map_err(Error::at(path))?;
+    }
+    Ok(file)
+}
+
+fn open(path: &Path) -> Result<File> {
+    OpenOptions::new().create(true).append(true).read(true).mode(0o600).open(path).map_err(Error::at(path))
 }

@@ -58,6 +58,11 @@ impl Paths {
         self.state.join("output").join(format!("{run}.txt"))
     }
 
+    /// For what looking at a checkout has to write.
+    pub fn scratch(&self) -> PathBuf {
+        self.state.join("scratch")
+    }
+
     /// Where a run's CLI listens. A socket's path has to be short.
     pub fn socket(&self, run: Uid) -> PathBuf {
         let own = self.state.join("sockets").join(run.to_string());
@@ -102,6 +107,14 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+/// Sorted. None if it cannot be read.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut found: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    found.sort();
+    found
 }
 
 /// Replaces the file whole, so that a reader never sees a part of it.

@@ -55,11 +55,11 @@ pub fn wait_for(mut command: Command) -> Result<()> {
 
 /// The text goes in variables, so that the shell never reads it as code.
 pub fn notify(line: &str, need: &Need) -> Result<()> {
-    let title = format!("{} {}", need.run.name, need.headline);
+    let title = format!("{} {}", need.name, need.headline);
     let variables = [
         ("MU_NOTIFY_KIND", need.kind.into()),
         ("MU_NOTIFY_WORKSTREAM", need.workstream.as_str()),
-        ("MU_NOTIFY_AGENT", &need.run.name),
+        ("MU_NOTIFY_AGENT", &need.name),
         ("MU_NOTIFY_TASK", need.task.as_ref().map_or("", |(_, task)| task)),
         ("MU_NOTIFY_TITLE", &title),
         ("MU_NOTIFY_TEXT", &text::line(&need.detail)),

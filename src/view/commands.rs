@@ -2,8 +2,8 @@
 
 use super::{Key, Scene};
 use crate::board::attention::Kind;
-use crate::board::{Member, Need};
-use crate::model::{Run, Status, Suggestion, suggest};
+use crate::board::{Desk, Member, Need};
+use crate::model::{Run, Status, Suggestion, Vcs, Workspace, suggest};
 use crate::vcs::Diff;
 
 pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
@@ -21,21 +21,21 @@ pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
             let entry = suggest::log_entry(ws, &(seq - 1).to_string());
             Some([entry].into_iter().chain(task.map(|task| suggest::show(ws, &task.name))).collect())
         }
-        Key::Workspace(name) => scene.desk(name).map(|desk| {
-            let (workspace, root) = (&desk.workspace, desk.workspace.root.to_string_lossy());
-            let last =
-                if desk.in_use { suggest::close_discarding(ws, name) } else { suggest::free(ws, name) };
-            let range = format!("{}..{}", workspace.base, workspace.branch);
-            vec![suggest::enter(&workspace.path.to_string_lossy()), suggest::unlanded(&root, &range), last]
-        }),
+        Key::Workspace(name) => scene.desk(name).map(of_desk),
         Key::Diff(folder, diff) => {
-            let folder = folder.to_string_lossy();
+            let desk = board.workspaces.iter().find(|desk| desk.workspace.path == *folder);
+            let vcs = desk
+                .map(|desk| desk.workspace.vcs)
+                .or(board.project.as_ref().map(|it| it.vcs))
+                .unwrap_or_default();
             Some(vec![match diff {
-                Diff::Untracked(file) => suggest::diff_new(&folder, file),
-                Diff::Commit(sha) => suggest::show_commit(&folder, sha),
-                Diff::Since { commit, file } => {
-                    suggest::diff(&folder, commit, file.as_deref().unwrap_or("."))
+                Diff::Untracked(file) if vcs == Vcs::Git => {
+                    suggest::git_diff_new(&folder.to_string_lossy(), file)
                 }
+                Diff::Untracked(file) => vcs.diff(folder, vcs.head(), file),
+                Diff::Uncommitted => vcs.diff(folder, vcs.head(), "."),
+                Diff::Commit(sha) => vcs.show(folder, sha),
+                Diff::Since { commit, file } => vcs.diff(folder, commit, file.as_deref().unwrap_or(".")),
             }])
         }
         Key::Check(name) => board.checks.iter().find(|check| check.name == *name).map(|check| {
@@ -96,22 +96,61 @@ fn of_agent(Member { agent, .. }: &Member) -> Vec<Suggestion> {
     [suggest::read(ws, name)].into_iter().chain(answers(ws, &agent.run)).chain(abort).chain(rest).collect()
 }
 
+fn of_desk(desk: &Desk) -> Vec<Suggestion> {
+    let Workspace { workstream: ws, name, path, .. } = &desk.workspace;
+    let changes = desk.changes.value.unwrap_or_default();
+    let commands = [
+        Some(suggest::enter(&path.to_string_lossy())),
+        Some(suggest::commits(ws, name)),
+        (changes.ahead > 0 && changes.dirty == 0).then(|| suggest::land(ws, name)),
+        (changes.behind > 0 && changes.dirty == 0).then(|| suggest::refresh(ws, name)),
+        (changes.dirty > 0 && !desk.in_use).then(|| suggest::free_committing(ws, name)),
+        Some(if desk.in_use { suggest::close_discarding(ws, name) } else { suggest::free(ws, name) }),
+    ];
+    commands.into_iter().flatten().collect()
+}
+
 fn of_need(scene: Scene, need: &Need) -> Vec<Suggestion> {
-    let (ws, name) = (need.workstream.as_str(), need.run.name.as_str());
+    let (ws, name) = (need.workstream.as_str(), need.name.as_str());
+    let mut commands = match (&need.workspace, &need.run) {
+        (Some(workspace), _) => of_work(scene, need.kind, workspace),
+        (_, Some(run)) => of_run(scene, need, run),
+        _ => Vec::new(),
+    };
+    commands.extend(need.run.as_ref().map(|_| suggest::read(ws, name)));
+    commands.extend(need.task.iter().map(|(ws, task)| suggest::show(ws, task)));
+    commands
+}
+
+/// A conflict with the base is resolved by a refresh. One between two is met once either has landed.
+fn of_work(
+    scene: Scene,
+    kind: Kind,
+    Workspace { workstream: ws, name, path, .. }: &Workspace,
+) -> Vec<Suggestion> {
+    let desk = scene.board.workspaces.iter().find(|desk| desk.workspace.path == *path);
+    let first = match kind {
+        _ if desk.is_some_and(|desk| desk.conflicts().any(|conflict| conflict.other.is_none())) => {
+            suggest::refresh(ws, name)
+        }
+        Kind::Unlanded => suggest::land(ws, name),
+        _ => suggest::workspaces(ws),
+    };
+    vec![first, suggest::commits(ws, name), suggest::enter(&path.to_string_lossy())]
+}
+
+fn of_run(scene: Scene, need: &Need, run: &Run) -> Vec<Suggestion> {
+    let (ws, name) = (need.workstream.as_str(), need.name.as_str());
     let mut commands = match (need.kind, &need.task) {
-        (Kind::Died, Some((ws, task))) if need.run.ending.is_some() => assignments(scene, ws, task),
+        (Kind::Died, Some((ws, task))) if run.ending.is_some() => assignments(scene, ws, task),
         (Kind::Died, _) => Vec::new(),
         (Kind::Prompt, _) => {
             need.prompt.iter().map(|id| suggest::receipt(ws, name, &id.to_string())).collect()
         }
-        (Kind::Forgotten, _) => vec![suggest::close_agent(ws, name), attach(&need.run)],
-        _ => [answers(ws, &need.run), vec![attach(&need.run)]].concat(),
+        (Kind::Forgotten, _) => vec![suggest::close_agent(ws, name), attach(run)],
+        _ => [answers(ws, run), vec![attach(run)]].concat(),
     };
-    commands.extend(
-        (need.run.ending.is_some() && need.run.conversation.is_some()).then(|| suggest::respawn(ws, name)),
-    );
-    commands.push(suggest::read(ws, name));
-    commands.extend(need.task.iter().map(|(ws, task)| suggest::show(ws, task)));
+    commands.extend((run.ending.is_some() && run.conversation.is_some()).then(|| suggest::respawn(ws, name)));
     commands
 }
 

@@ -143,7 +143,7 @@ pub fn status_line(
             } else {
                 String::new()
             };
-            format!("{} {} {}{more}", look.need_mark(need.kind).1, need.run.name, need.headline)
+            format!("{} {} {}{more}", look.need_mark(need.kind).1, need.name, need.headline)
         }),
         (busy > 0).then(|| format!("{busy} busy")),
         (ready > 0).then(|| format!("{ready} ready")),

@@ -3,13 +3,15 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::board::{Board, Check, Desk, Event, Member, Need, Overview};
+use crate::board::orphans::Orphan;
+use crate::board::{Board, Check, Desk, Event, Member, Need, Overlap, Overview};
 use crate::history::log::Entry;
 use crate::history::{Entity, Verb};
 use crate::model::prompt::{Delivery, Prompt};
 use crate::model::suggest::Shell;
 use crate::model::{self, Note, Status, Substate, Suggestion, Time};
 use crate::mux::Listed;
+use crate::vcs::Commit;
 
 /// A struct of its own, since lists of thousands are written straight out.
 #[derive(Serialize)]
@@ -153,7 +155,7 @@ pub fn workspace(desk: &Desk) -> Value {
     json!({
         "agentName": workspace.name,
         "workstreamName": workspace.workstream,
-        "backend": "git",
+        "backend": workspace.vcs.to_string(),
         "path": workspace.path.to_string_lossy(),
         "branch": workspace.branch,
         "base": workspace.base,
@@ -163,8 +165,25 @@ pub fn workspace(desk: &Desk) -> Value {
         "dirty": changes.map(|changes| changes.dirty > 0),
         "commitsAhead": changes.map(|changes| changes.ahead),
         "commitsBehindMain": changes.map(|changes| changes.behind),
+        "squashMerged": changes.map(|changes| changes.is_squashed),
+        "unfinished": changes.and_then(|changes| changes.unfinished),
+        "ready": workspace.is_ready,
+        "overlaps": desk.overlaps.iter().map(|it| overlap(it, &it.clash.overlap)).collect::<Vec<_>>(),
+        "conflicts": desk.conflicts().map(|it| overlap(it, it.clash.conflicts())).collect::<Vec<_>>(),
         "error": desk.changes.failure,
     })
+}
+
+fn overlap(overlap: &Overlap, files: &[String]) -> Value {
+    json!({ "with": overlap.with(), "isBase": overlap.other.is_none(), "files": files })
+}
+
+pub fn orphan_checkout(Orphan { workstream, name, path, is_stranded }: &Orphan) -> Value {
+    json!({ "agentName": name, "workstreamName": workstream, "path": path.to_string_lossy(), "stranded": is_stranded })
+}
+
+pub fn commit(Commit { sha, at, author, subject }: &Commit) -> Value {
+    json!({ "sha": sha, "subject": subject, "author": author, "committedAt": at })
 }
 
 pub fn entry(entry @ Entry { seq, op }: &Entry) -> Value {
@@ -193,11 +212,11 @@ fn need(need: &Need) -> Value {
     json!({
         "kind": need.kind,
         "workstreamName": need.workstream,
-        "agentName": need.run.name,
+        "agentName": need.name,
         "taskName": need.task.as_ref().map(|(_, task)| task),
         "since": need.since,
         "headline": need.headline,
-    "msgId": need.prompt,
+        "msgId": need.prompt,
         "detail": need.detail,
     })
 }

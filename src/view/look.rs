@@ -129,6 +129,8 @@ impl Look {
             }
             attention::Kind::Waiting => (Role::Warn, self.glyphs.idle, Role::Attention),
             attention::Kind::Silent => (Role::Warn, self.glyphs.unknown, Role::Strong),
+            attention::Kind::Conflict => (Role::Bad, self.glyphs.attention, Role::Strong),
+            attention::Kind::Unlanded => (Role::Good, self.glyphs.ahead, Role::Strong),
             attention::Kind::Forgotten => (Role::Quiet, self.glyphs.idle, Role::Text),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::cards::{self, Size};
 use super::{Card, Scene, Table, header};
+use crate::board::orphans::Orphan;
 use crate::mux::Listed;
 
 /// Wide enough that no column is narrowed.
@@ -41,10 +42,16 @@ pub fn board(scene: Scene) -> Vec<String> {
 }
 
 /// What `mu state` lists and no card has a place for.
-pub fn extras(orphans: &[Listed], remote_workers: &[(String, String, String)]) -> Vec<String> {
+pub fn extras(
+    orphans: &[Listed],
+    checkouts: &[&Orphan],
+    remote_workers: &[(String, String, String)],
+) -> Vec<String> {
     let orphans = orphans.iter().map(|pane| format!("  {} {}", pane.id, pane.command)).collect();
     let remote = remote_workers.iter().map(|(task, host, path)| format!("  {task} {host}:{path}")).collect();
-    let sections: [(_, Vec<_>); 2] = [("Orphan panes", orphans), ("Remote workers", remote)];
+    let checkouts = checkouts.iter().map(|orphan| format!("  {}", orphan.path.display())).collect();
+    let sections: [(_, Vec<_>); 3] =
+        [("Orphan panes", orphans), ("Workspace orphans", checkouts), ("Remote workers", remote)];
     let filled = sections.into_iter().filter(|(_, rows)| !rows.is_empty());
     filled.flat_map(|(title, rows)| [vec![String::new(), title.into()], rows].concat()).collect()
 }

@@ -35,6 +35,7 @@ fn main() {
         if wants("screen") {
             screen::first_frame(&home, tasks, floor);
             screen::commit_to_screen(&home, floor);
+            screen::edit_to_screen(&home);
             screen::death_to_screen(&home);
         }
         if wants("keys") {

@@ -9,6 +9,9 @@ const WORDS: [&str; 16] = [
     "retry", "index", "login", "report", "queue", "theme",
 ];
 
+/// In the project, ten to a folder.
+const FILES: usize = 5000;
+
 /// Workstream `big`: 1.5 edges a task, a note on every third, the first fifth closed, and 8 quiet agents.
 pub fn crew_at_work(tasks: usize) -> Home {
     let (home, mut random) = (Home::with_repository(), fastrand::Rng::with_seed(tasks as u64));
@@ -26,6 +29,14 @@ pub fn crew_at_work(tasks: usize) -> Home {
             (format!("task_{number}"), random.u8(1..=100), f64::from(random.u8(1..=10)) / 2.0);
         json!({ "id": id, "title": title.join(" "), "blockedBy": blockers, "impact": impact, "effortDays": days, "note": note }).to_string() + "\n"
     };
+    for file in 0..FILES {
+        let folder = home.project().join(format!("src/{}/part-{}", WORDS[file / 10 % 16], file / 160));
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join(format!("{file}.rs")), format!("// Line of file {file}\n").repeat(40))
+            .unwrap();
+    }
+    home.git(&home.project(), &["add", "--all"]);
+    home.git(&home.project(), &["commit", "--quiet", "-m", "Add the source"]);
     home.ok("workstream init big");
     home.import("big", &(0..tasks).map(line).collect::<String>());
     home.ok(&format!("sql \"UPDATE tasks SET status = 'CLOSED' WHERE id <= {}\"", tasks / 5));

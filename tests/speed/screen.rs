@@ -55,6 +55,28 @@ pub fn commit_to_screen(home: &Home, floor: f64) {
     row("commit to screen, median", median, Some(median / floor), Target::Ms(50.0));
 }
 
+/// Each edit adds a file to one of the checkouts in turn, so the later ones overlap.
+pub fn edit_to_screen(home: &Home) {
+    let (mut terminal, checkouts) = (settled(home), home.state().join("workspaces/big"));
+    terminal.press("%");
+    let file = |run: usize| checkouts.join(format!("worker-{}/src/token/new-{}", run % 8 + 1, run / 8));
+    let once = |run: usize| {
+        sleep(Duration::from_millis(400 + 37 * run as u64));
+        std::fs::write(file(run), format!("{run}\n")).unwrap();
+        let (written, row, added) =
+            (Instant::now(), format!("worker-{}  ", run % 8 + 1), format!(" +{} ", run / 8 + 1));
+        terminal.frame(|screen| screen.lines().any(|line| line.contains(&row) && line.contains(&added)))
+            - written
+    };
+    row(
+        "edit to screen, worst of 24",
+        quantile(&(0..24).map(once).collect::<Vec<_>>(), 1.0),
+        None,
+        Target::Ms(1000.0),
+    );
+    (0..24).for_each(|run| std::fs::remove_file(file(run)).unwrap());
+}
+
 pub fn death_to_screen(home: &Home) {
     let mut terminal = settled(home);
     let once = |run| {

@@ -68,6 +68,8 @@ impl Home {
             ("TERM", "xterm-256color"),
             ("TZ", "UTC"),
             ("MU_SEND_DELAY_MS", "20"),
+            ("JJ_USER", "tester"),
+            ("JJ_EMAIL", "tester@example.invalid"),
             ("GIT_CONFIG_NOSYSTEM", "1"),
             ("GIT_AUTHOR_NAME", "tester"),
             ("GIT_AUTHOR_EMAIL", "tester@example.invalid"),

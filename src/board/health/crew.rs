@@ -47,7 +47,7 @@ fn checkouts(board: &Board) -> Check {
     let broken: Vec<_> = board.workspaces.iter().filter(|desk| desk.changes.failure.is_some()).collect();
     let names: Vec<_> = broken.iter().map(|desk| &desk.workspace.name).collect();
     let cause = broken.first().and_then(|desk| desk.changes.failure.as_deref()).unwrap_or_default();
-    let remedy = "git cannot read these workspaces, usually because a folder was removed by hand. Freeing one \
+    let remedy = "These workspaces cannot be read, usually because a folder was removed by hand. Freeing one \
         forgets it, and keeps its branch and whatever files are left.";
     Check::new("ws-rows", "every workspace has its checkout", remedy)
         .unless(broken.is_empty(), Level::Warn, format!("{}: {cause}", some_of(&names, 4)))

@@ -1,14 +1,15 @@
 //! Checks of the state folder: what is in it that the database does not account for.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{Check, Level};
+use crate::board::orphans;
 use crate::model::text::{count, some_of};
 use crate::model::{Result, suggest};
 use crate::store::Db;
 use crate::sys::Paths;
-use crate::vcs::Checkout;
+use crate::sys::paths::entries;
+use crate::vcs;
 
 pub fn checks(db: &Db, paths: &Paths) -> Result<Vec<Check>> {
     Ok(vec![stray_checkouts(db, paths)?, empty_folders(paths), trash(db)?, copies(paths)])
@@ -21,19 +22,15 @@ pub fn size_of(folder: &Path) -> u64 {
 }
 
 fn stray_checkouts(db: &Db, paths: &Paths) -> Result<Check> {
-    let mut known = HashSet::new();
-    for ws in db.workstreams()? {
-        known.extend(db.workspaces(&ws)?.into_iter().map(|workspace| workspace.path));
-    }
-    let root = paths.state.join("workspaces").canonicalize().unwrap_or_default();
-    let mut strays: Vec<_> = entries(&root).iter().flat_map(|ws| entries(ws)).collect();
-    strays.retain(|folder| !known.contains(folder));
-    let names: Vec<_> = strays.iter().map(|folder| folder.to_string_lossy()).collect();
+    let strays = orphans::checkouts(db, paths)?;
+    let names: Vec<_> = strays.iter().map(|orphan| orphan.path.to_string_lossy()).collect();
     let remedy = "These folders are no workspace of any workstream, and may hold the only copy of some work. One \
         that came back from the trash is picked up when its name is spawned again with --workspace.";
     Ok(Check::new("ws-dirs", "every checkout is a workspace", remedy)
         .unless(strays.is_empty(), Level::Warn, format!("no workspace: {}", some_of(&names, 2)))
-        .with(names.iter().map(|folder| suggest::enter(folder))))
+        .with(strays.iter().flat_map(|it| {
+            [suggest::enter(&it.path.to_string_lossy()), suggest::free_orphan(&it.workstream, &it.name)]
+        })))
 }
 
 fn empty_folders(paths: &Paths) -> Check {
@@ -50,17 +47,16 @@ fn trash(db: &Db) -> Result<Check> {
     saved.reverse();
     let names: Vec<_> =
         saved.iter().map(|entry| format!("{}/{}", entry.was.workstream, entry.was.name)).collect();
-    let remedy = "A removed checkout that held anything of value is kept in the trash, within the state folder. To \
-        empty it, delete the folders in it and run `git worktree prune` in the project. Each command below brings \
-        one checkout back.";
-    let restore = |entry: &crate::store::Trashed| Checkout::way_back(&entry.saved, &entry.was.path);
+    let remedy = "A removed checkout that held anything of value is kept in the trash, within the state folder. Each \
+        of the first commands below brings one checkout back, and `mu workspace purge --yes` empties it.";
+    let restore = |entry: &crate::store::Trashed| vcs::way_back(&entry.saved, &entry.was);
     Ok(Check::new("trash", "the trash is empty", remedy)
         .unless(
             saved.is_empty(),
             Level::Note,
             format!("{} saved: {}", count(saved.len(), "checkout"), some_of(&names, 3)),
         )
-        .with(saved.iter().map(restore)))
+        .with(saved.iter().map(restore).chain([suggest::trash()])))
 }
 
 fn copies(paths: &Paths) -> Check {
@@ -77,11 +73,4 @@ fn copies(paths: &Paths) -> Check {
     Check::new("db-copies", "no stray copies of the database", remedy)
         .unless(copies.is_empty(), Level::Note, format!("beside the database: {}", some_of(&names, 3)))
         .with(copies.iter().map(|file| suggest::list_file(&file.to_string_lossy())))
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut found: Vec<_> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    found.sort();
-    found
 }

@@ -63,7 +63,11 @@ pub fn tools() -> Vec<Check> {
             Tmux::Ambient.version(),
             "Agents live in tmux panes. Install tmux 3.2 or later; planning works without it.",
         ),
-        tool("git", vcs::version(), "Workspaces and the Commits card need git. Install git 2.30 or later."),
+        tool(
+            "git",
+            vcs::version(),
+            "Workspaces and the Commits card need git, with jj too. Install git 2.39 or later.",
+        ),
     ]
 }
 

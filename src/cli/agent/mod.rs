@@ -207,7 +207,7 @@ fn list(context: &mut Context) -> Result<()> {
             members.iter().map(row),
         )?;
     }
-    context.out.lines(plain::extras(&orphans, &[]))
+    context.out.lines(plain::extras(&orphans, &[], &[]))
 }
 
 fn show(context: &mut Context, name: &str, lines: usize) -> Result<()> {

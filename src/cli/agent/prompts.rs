@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::Name;
 use crate::cli::output::{self, Reply};
+use crate::cli::workspace::Freshness;
 use crate::cli::{Context, input, wait};
 use crate::crew::{Ref, Sending};
 use crate::model::prompt::{Delivery, Mode, Prompt};
@@ -36,6 +37,9 @@ pub struct Send {
     /// How long --interrupt may take (30), and how long --wait waits (1500)
     #[arg(long, value_name = "SECONDS", value_parser = wait::seconds)]
     timeout: Option<Duration>,
+    /// Refuse if its workspace is 10 or more commits behind
+    #[arg(long)]
+    strict_staleness: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -53,6 +57,7 @@ pub fn send(context: &mut Context, args: &Send) -> Result<()> {
     } else {
         Mode::Plain
     };
+    let freshness = Freshness::of(context, &to, args.strict_staleness)?;
     let sent = context.crew.send(
         &to,
         Sending {
@@ -69,6 +74,7 @@ pub fn send(context: &mut Context, args: &Send) -> Result<()> {
     let (run, is_underway) =
         (&sent.agent.run, sent.prompt.command().is_none() && sent.prompt.delivery <= Delivery::Delivered);
     if args.wait && is_underway {
+        freshness.complaint().iter().for_each(|(words, _)| output::remark("warning", words));
         if run.adapter.is_none() && run.reported.is_none() {
             output::remark(
                 "warning",
@@ -93,7 +99,7 @@ pub fn send(context: &mut Context, args: &Send) -> Result<()> {
     };
     let next = wait.filter(|_| is_underway).into_iter().chain([suggest::read(&to.workstream, &to.name)]);
     let reply = Reply::new(standing(&sent.prompt, &to.name), value).next(next);
-    conclude(context, reply, &to, &sent.prompt)
+    conclude(context, freshness.add_to(reply), &to, &sent.prompt)
 }
 
 /// A prompt that was refused or may have been lost is an error, after the reply that holds its id.

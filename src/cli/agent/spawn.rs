@@ -54,9 +54,12 @@ pub struct Spawn {
     /// The folder to start in
     #[arg(long, value_name = "FOLDER")]
     cwd: Option<PathBuf>,
-    /// Give it a git worktree on a branch of its own, or the one that this name had before
+    /// Give it a checkout of its own, or the one that this name had before
     #[arg(long, visible_alias = "worktree", conflicts_with = "cwd")]
     workspace: bool,
+    /// Start a new workspace from this commit, branch or workspace, not from the base branch
+    #[arg(long, value_name = "REF", requires = "workspace")]
+    from: Option<String>,
 }
 
 #[derive(Args)]
@@ -97,6 +100,7 @@ pub fn spawn(context: &mut Context, args: &Spawn) -> Result<()> {
         role: args.role,
         cwd: args.cwd.clone(),
         workspace: args.workspace,
+        from: args.from.clone(),
         task,
         prompt: input::optional_text(&args.send)?,
     };

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Claim, Close, Evidenced};
 use crate::cli::output::Reply;
+use crate::cli::workspace::{self, Freshness};
 use crate::cli::{Context, input};
 use crate::crew::{self, Claimant, Closing, Moved, Ref};
 use crate::model::name::split_ref;
@@ -21,6 +22,10 @@ pub fn claim(context: &mut Context, args: &Claim) -> Result<Reply> {
             Claimant::Agent(Ref { workstream: home.unwrap_or(&ws).into(), name: name.into() })
         }
         None => Claimant::Caller,
+    };
+    let freshness = match &claimant {
+        Claimant::Agent(agent) => Freshness::of(context, agent, args.strict_staleness)?,
+        _ => Freshness::default(),
     };
     let assignee =
         args.agent.as_deref().map(split_ref).filter(|(home, _)| home.is_none_or(|home| home == ws));
@@ -42,7 +47,9 @@ pub fn claim(context: &mut Context, args: &Claim) -> Result<Reply> {
         reply(&ws, &moved, format!("Claimed {name} for {holder}"), format!("is already {holder}'s"))
             .next(next);
     reply.json["actorName"] = holder.into();
-    Ok(reply.line(args.next.then(|| format!("  {}", crate::model::text::line(&moved.task.title)))))
+    Ok(freshness
+        .add_to(reply)
+        .line(args.next.then(|| format!("  {}", crate::model::text::line(&moved.task.title)))))
 }
 
 pub fn release(context: &mut Context, args: &Evidenced, reopen: bool) -> Result<Reply> {
@@ -77,6 +84,7 @@ pub fn close(context: &mut Context, args: &Close) -> Result<Reply> {
         .line(
             (!moved.unblocked.is_empty()).then(|| format!("  now ready: {}", some_of(&moved.unblocked, 12))),
         )
+        .next(workspace::after_close(context, &moved.task))
         .next([suggest::next(ws)]))
 }
 

@@ -207,6 +207,9 @@ pub struct Claim {
     /// The name for --self; by default your user name and terminal
     #[arg(long, value_name = "NAME")]
     actor: Option<String>,
+    /// Refuse if the workspace of --for is 10 or more commits behind
+    #[arg(long)]
+    strict_staleness: bool,
     /// Take it even if it is parked
     #[arg(long)]
     force: bool,

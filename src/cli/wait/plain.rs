@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Agents, Flags, OnStall, Tasks, failure, limit, place, read_pane, snapshot, warn_of};
-use crate::cli::Context;
 use crate::cli::output::Reply;
+use crate::cli::{Context, workspace};
 use crate::crew::wait::{End, Event, Noun, Target, Terms, Waiter, Watch};
 use crate::model::{AgentState, Error, Result, Status, Suggestion, Time, suggest, text};
 
@@ -75,7 +75,7 @@ fn wait(context: &mut Context, noun: Noun, names: &[String], status: Status, fla
         .next(
             if timed_out { unmet } else { first.map_or(met, |first| vec![first]) }
                 .into_iter()
-                .filter_map(hint),
+                .flat_map(|watch| hints(context, watch)),
         );
     context.out.reply(reply)?;
     if timed_out {
@@ -125,9 +125,11 @@ fn line(watch: &Watch, terms: &Terms, qualified: bool) -> String {
 }
 
 /// Why an owner stopped is in its pane, not in its task.
-fn hint(watch: &Watch) -> Option<Suggestion> {
+fn hints(context: &Context, watch: &Watch) -> Vec<Suggestion> {
     if watch.target.noun == Noun::Agent || watch.sight.stalled.is_some() {
-        return read_pane(watch);
+        return read_pane(watch).into_iter().collect();
     }
-    Some(suggest::show(&watch.target.at.workstream, &watch.target.at.name))
+    let work = watch.sight.task.as_ref().and_then(|task| workspace::after_wait(context, task));
+    [work.unwrap_or_default(), vec![suggest::show(&watch.target.at.workstream, &watch.target.at.name)]]
+        .concat()
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use self::program::Program;
 use super::session::NewPane;
-use super::{Crew, Ref, Session, claims, launch, send, workstreams};
+use super::{Crew, Freeing, Ref, Session, claims, launch, send, workstreams};
 use crate::harness::Wiring;
 use crate::history::{Entity, Subject};
 use crate::model::agent::Cause;
@@ -38,6 +38,8 @@ pub struct Spawn {
     pub role: Role,
     pub cwd: Option<PathBuf>,
     pub workspace: bool,
+    /// What a new workspace starts from, if not the base.
+    pub from: Option<String>,
     /// The task to claim for it, and the key of this attempt at that task.
     pub task: Option<(String, String)>,
     pub prompt: Option<String>,
@@ -64,7 +66,7 @@ impl Crew {
     pub fn spawn(&mut self, mut spawn: Spawn) -> Result<Spawned> {
         spawn.check()?;
         let (config, request) = (Config::load()?, spawn.digest());
-        let turn = self.take_turn()?;
+        let mut turn = self.take_turn()?;
         self.reap()?;
         let mut action = self.act("workstream.init")?;
         let ws = workstreams::existing_or_scratch(&mut action, &spawn.agent.workstream)?;
@@ -108,7 +110,8 @@ impl Crew {
             .map(|text| self.draft(&run, text, Mode::Plain))
             .transpose()?;
 
-        let picked = spawn.workspace.then(|| self.workspace_for(&ws, &run.name)).transpose()?;
+        let picked =
+            spawn.workspace.then(|| self.workspace_for(&ws, &run.name, spawn.from.as_deref())).transpose()?;
         run.cwd = match (&picked, &spawn.cwd) {
             (Some((workspace, _)), _) => workspace.path.clone(),
             (None, Some(cwd)) => cwd.canonicalize()?,
@@ -118,9 +121,22 @@ impl Crew {
             picked.map_or((None, None), |(workspace, commits)| (Some(workspace), commits));
         let trusted_root =
             workspace.as_ref().filter(|_| config.trust_workspaces).map(|workspace| workspace.root.clone());
-        let started = self.start(&ws, &spawn, program, run, trusted_root, prompt.as_ref(), request);
-        let outcome = started.and_then(|(spawned, orders)| {
+        let held = workspace.as_ref().map(|workspace| self.hold(workspace)).transpose()?;
+        let mut prepared = Ok(Vec::new());
+        if let Some(unready) = workspace.as_ref().filter(|workspace| !workspace.is_ready) {
+            // A set-up can take minutes, in which other spawns go on.
             drop(turn);
+            prepared = self.prepare(unready, &config);
+            turn = self.take_turn()?;
+        }
+        let outcome = prepared.and_then(|warnings| {
+            let (mut spawned, orders) =
+                self.start(&ws, &spawn, program, run, trusted_root, prompt.as_ref(), request)?;
+            spawned.warnings.extend(warnings);
+            Ok((spawned, orders))
+        });
+        drop((held, turn));
+        let outcome = outcome.and_then(|(spawned, orders)| {
             self.see_it_live(&ws, &spawned.agent.run, orders.path()).map(|()| spawned)
         });
         let mut spawned = match outcome {
@@ -297,14 +313,22 @@ impl Crew {
             let _ = tx.settle_prompt(prompt.id).and_then(|()| tx.commit());
         }
         let freed = fresh.and_then(|workspace| {
-            self.free(&Ref { workstream: ws.name.clone(), name: workspace.name }).ok().flatten()
+            self.free(&Ref { workstream: ws.name.clone(), name: workspace.name }, Freeing::AsItIs)
+                .ok()
+                .flatten()
         });
         freed.iter().flat_map(super::Removed::ways_back).fold(cause, Error::suggest)
     }
 
     fn free_name(&self, ws: &Workstream, spawn: &Spawn) -> Result<String> {
         let mut name = spawn.agent.name.clone();
-        while self.db().find_agent(ws, &name)?.is_some() {
+        // The name of a spawn that is still setting up its workspace is taken too.
+        let is_in_hand = |name: &str| {
+            let workspace = self.db().find_workspace(ws, name);
+            workspace
+                .map(|it| it.is_some_and(|it| (spawn.next_free || !it.is_ready) && self.hold(&it).is_err()))
+        };
+        while self.db().find_agent(ws, &name)?.is_some() || is_in_hand(&name)? {
             if !spawn.next_free {
                 let message = format!(
                     "agent {name} already exists in workstream {}; --next-free takes the next name",

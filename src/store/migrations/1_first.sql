@@ -123,6 +123,7 @@ INSERT INTO machine_identity (id) VALUES (1);
 -- Keyed by uid, so that it is still there when a teardown is undone.
 CREATE TABLE workstream_places (
   workstream INTEGER PRIMARY KEY,
+  backend TEXT,
   root TEXT,
   base TEXT,
   socket TEXT
@@ -229,13 +230,14 @@ CREATE TABLE vcs_workspaces (
   id INTEGER PRIMARY KEY,
   workstream_id INTEGER NOT NULL REFERENCES workstreams ON DELETE CASCADE,
   name TEXT NOT NULL,
-  backend TEXT NOT NULL DEFAULT 'git',
+  backend TEXT NOT NULL,
   path TEXT NOT NULL UNIQUE,
   root TEXT NOT NULL,
   branch TEXT NOT NULL,
   base TEXT NOT NULL,
   parent_ref TEXT NOT NULL,
   created_at TEXT NOT NULL,
+  is_ready INTEGER NOT NULL,
   -- The task last claimed by an agent in it.
   last_task TEXT,
   -- Set from when a new agent picks it up with unlanded commits until that agent's first claim.
@@ -248,8 +250,10 @@ CREATE TABLE workspace_trash (
   saved TEXT PRIMARY KEY,
   workstream TEXT NOT NULL,
   name TEXT NOT NULL,
+  backend TEXT NOT NULL,
   path TEXT NOT NULL,
   root TEXT NOT NULL,
+  -- Empty for a folder that was no workspace.
   branch TEXT NOT NULL,
   base TEXT NOT NULL,
   parent_ref TEXT NOT NULL,

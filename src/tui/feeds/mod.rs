@@ -1,10 +1,13 @@
 //! The threads that read for the dashboard, so that no key ever waits for a query or a subprocess.
 //! Each has a read-only connection of its own.
 
+mod checkouts;
 mod details;
 mod fast;
+mod schedule;
 mod slow;
 mod upkeep;
+mod watch;
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;

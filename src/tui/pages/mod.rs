@@ -150,7 +150,7 @@ impl Page {
     pub fn agent<'a>(&self, Env { scene, .. }: Env<'a>) -> Option<&'a Agent> {
         let member = match self.key()? {
             Key::Agent(token) => scene.member(token),
-            Key::Need(id) => scene.member(scene.need(&id)?.run.token),
+            Key::Need(id) => scene.member(scene.need(&id)?.run.as_ref()?.token),
             Key::Task(id) => scene.owner_of(scene.board.plan.index_of(id)?),
             Key::Workspace(name) => scene.board.agents.iter().find(|member| member.agent.name() == name),
             _ => None,

@@ -8,11 +8,7 @@ use crate::view::{Key, Look, Role, Table, text};
 /// An agent outside the workstream `here` is named with its own.
 pub fn needs<'a>(look: &'a Look, needs: &'a [Need], here: &'a str, now: Time) -> Table<'a> {
     let name = move |need: &Need| {
-        if need.workstream == here {
-            need.run.name.clone()
-        } else {
-            format!("{}/{}", need.workstream, need.run.name)
-        }
+        if need.workstream == here { need.name.clone() } else { format!("{}/{}", need.workstream, need.name) }
     };
     let row = move |index: usize| {
         let need = &needs[index];

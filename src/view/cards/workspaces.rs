@@ -3,9 +3,9 @@
 use ratatui::text::Line;
 
 use super::commit_cells;
-use crate::board::{Desk, STALE_BEHIND};
+use crate::board::{Desk, STALE_BEHIND, overlaps};
 use crate::model::Workspace;
-use crate::model::text::count;
+use crate::model::text::{count, some_of};
 use crate::vcs::{Diff, Work};
 use crate::view::table::{Column, Row};
 use crate::view::{Key, Look, Role, Scene, Table};
@@ -16,9 +16,16 @@ pub fn workspaces(scene: Scene) -> Table {
         look.tally(Role::Warn, desks.iter().filter(|desk| test(desk)).count(), word)
     };
     let total = (!desks.is_empty()).then(|| look.span(Role::Text, desks.len().to_string()));
+    // A pair within this workstream is on two rows.
+    let halves = |desk: &Desk| {
+        let is_here = |other: &Workspace| other.workstream == desk.workspace.workstream;
+        desk.conflicts().map(|it| if it.other.as_deref().is_some_and(is_here) { 1 } else { 2 }).sum::<usize>()
+    };
+    let conflicts = desks.iter().map(halves).sum::<usize>() / 2;
+    let conflicts = (conflicts > 0).then(|| look.span(Role::Bad, count(conflicts, "conflict")));
     Table {
         len: desks.len(),
-        summary: [total, tally(Desk::is_dirty, "dirty"), tally(Desk::is_stale, "stale")]
+        summary: [total, conflicts, tally(Desk::is_dirty, "dirty"), tally(Desk::is_stale, "stale")]
             .into_iter()
             .flatten()
             .collect(),
@@ -43,6 +50,7 @@ pub fn workspaces(scene: Scene) -> Table {
 /// All changes since the fork, the uncommitted ones, each commit, then each changed file.
 pub fn work<'a>(scene: Scene<'a>, workspace: &'a Workspace, work: &'a Work) -> Table<'a> {
     let (look, Work { fork, commits, files }) = (scene.look, work);
+    let desk = scene.board.workspaces.iter().find(|desk| desk.workspace.path == workspace.path);
     let since = |from: &str, file: Option<&String>| Diff::Since { commit: from.into(), file: file.cloned() };
     let uncommitted = files.iter().filter(|file| file.is_uncommitted).count();
     let plain = move |mark: Line<'static>, words: String| {
@@ -55,7 +63,7 @@ pub fn work<'a>(scene: Scene<'a>, workspace: &'a Workspace, work: &'a Work) -> T
     }
     if uncommitted > 0 {
         let words = format!("Uncommitted changes, in {}", count(uncommitted, "file"));
-        rows.push((since("HEAD", None), plain(look.line(Role::Warn, "dirty"), words)));
+        rows.push((Diff::Uncommitted, plain(look.line(Role::Warn, "dirty"), words)));
     }
     rows.extend(commits.iter().map(|commit| (Diff::Commit(commit.sha.clone()), commit_cells(scene, commit))));
     let rows = std::rc::Rc::new(rows);
@@ -63,11 +71,24 @@ pub fn work<'a>(scene: Scene<'a>, workspace: &'a Workspace, work: &'a Work) -> T
     let cells = move |index: usize| match index.checked_sub(first_file).map(|index| &files[index]) {
         None => rows[index].1.clone(),
         Some(file) => {
-            let mark = file.lines.map_or(look.line(Role::Added, "new"), |(added, removed)| {
+            let mark = file.lines.map_or(look.line(Role::Quiet, "data"), |(added, removed)| {
                 let [added, removed] = line_counts(look, added, removed);
                 [added.spans, vec![" ".into()], removed.spans].concat().into()
             });
-            plain(mark, file.path.clone())
+            let mut cells = plain(
+                if file.is_untracked { look.line(Role::Added, "new") } else { mark },
+                file.path.clone(),
+            );
+            let conflicts = desk
+                .into_iter()
+                .flat_map(Desk::conflicts)
+                .filter(|it| it.clash.conflicts().contains(&file.path));
+            let others: Vec<_> = conflicts.map(|conflict| conflict.with()).collect();
+            cells[3].extend(
+                (!others.is_empty())
+                    .then(|| look.span(Role::Bad, format!("  conflicts with {}", some_of(&others, 3)))),
+            );
+            cells
         }
     };
     let searched = cells.clone();
@@ -85,7 +106,7 @@ pub fn work<'a>(scene: Scene<'a>, workspace: &'a Workspace, work: &'a Work) -> T
         key: Box::new(move |index| {
             let diff = match index.checked_sub(first_file).map(|index| &files[index]) {
                 None => keyed[index].0.clone(),
-                Some(file) if file.lines.is_none() => Diff::Untracked(file.path.clone()),
+                Some(file) if file.is_untracked => Diff::Untracked(file.path.clone()),
                 Some(file) => since(fork, Some(&file.path)),
             };
             Key::Diff(workspace.path.clone(), diff)
@@ -99,6 +120,7 @@ fn cells(look: &Look, desk: &Desk) -> Vec<Line<'static>> {
     let mark = match desk.changes.value {
         _ if desk.changes.failure.is_some() => look.line(Role::Bad, glyphs.failed),
         None => look.line(Role::Quiet, glyphs.unknown),
+        _ if desk.conflicts().next().is_some() => look.line(Role::Bad, glyphs.attention),
         _ if desk.is_stale() => look.line(Role::Warn, glyphs.attention),
         _ if desk.is_dirty() => look.line(Role::Warn, glyphs.dirty),
         _ => look.line(Role::Good, glyphs.done),
@@ -140,12 +162,22 @@ fn compact(number: usize) -> String {
 
 fn remarks(look: &Look, desk: &Desk) -> Line<'static> {
     let changes = desk.changes.value.unwrap_or_default();
+    let (conflicts, others): (Vec<_>, Vec<_>) =
+        desk.overlaps.iter().partition(|overlap| overlap.is_conflict());
+    let with = |role, verb, all: &[_]| {
+        (!all.is_empty()).then(|| look.span(role, format!("{verb} {}", overlaps::in_words(all))))
+    };
     let parts = [
         desk.changes.failure.as_ref().map(|failure| look.span(Role::Bad, failure)),
+        changes.unfinished.map(|what| look.span(Role::Warn, what.trim_start_matches("an "))),
+        with(Role::Bad, "conflicts with", &conflicts),
+        (!desk.workspace.is_ready).then(|| look.quiet("not set up yet")),
         desk.is_dirty().then(|| look.span(Role::Text, format!("{} dirty", count(changes.dirty, "file")))),
         desk.is_stale().then(|| look.span(Role::Warn, "stale")),
         (changes.ahead > 0).then(|| look.quiet("unlanded")),
+        (changes.ahead == 0 && changes.is_squashed).then(|| look.span(Role::Good, "landed")),
         (!desk.in_use).then(|| look.quiet("no agent")),
+        with(Role::Quiet, "overlaps", &others),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     let otherwise = if desk.changes.value.is_some() { "clean" } else { "reading" };

@@ -7,7 +7,7 @@ use crate::board::health::Level;
 use crate::board::{Check, Desk, Member, Need};
 use crate::model::graph::Toward;
 use crate::model::suggest::Shell;
-use crate::model::text::count;
+use crate::model::text::{count, some_of};
 use crate::model::{Suggestion, Time};
 use crate::vcs::Diff;
 use crate::view::{Key, Role, Scene, text};
@@ -30,9 +30,8 @@ pub fn head(scene: Scene, key: &Key, room: usize) -> (String, Vec<Line<'static>>
         Key::Event(seq) => Some(format!("Entry #{seq}")),
         Key::Diff(_, Diff::Commit(sha)) => Some(format!("Commit {}", &sha[..7])),
         Key::Diff(_, Diff::Since { file: Some(file), .. } | Diff::Untracked(file)) => Some(file.clone()),
-        Key::Diff(_, Diff::Since { commit, .. }) => {
-            Some(if commit == "HEAD" { "Uncommitted changes" } else { "All changes" }.into())
-        }
+        Key::Diff(_, Diff::Since { .. }) => Some("All changes".into()),
+        Key::Diff(_, Diff::Uncommitted) => Some("Uncommitted changes".into()),
         Key::Fixed(_) => Some(String::new()),
     };
     if title.is_none() {
@@ -194,6 +193,23 @@ fn workspace(page: &mut Page, scene: Scene, desk: &Desk) -> String {
         "agent",
         if desk.in_use { &workspace.name } else { "none; spawning this name picks it up" },
     );
+    for overlap in desk.overlaps.iter().take(NEIGHBOURS) {
+        let (look, (role, label, files)) = (
+            scene.look,
+            match &overlap.clash.conflicts {
+                Some(files) if !files.is_empty() => (Role::Bad, "conflicts", files),
+                Some(_) => (Role::Text, "merges", &overlap.clash.overlap),
+                None => (Role::Warn, "overlaps", &overlap.clash.overlap),
+            },
+        );
+        page.field(
+            label,
+            vec![
+                look.span(role, format!("with {}", overlap.with())),
+                look.quiet(format!(" in {}", some_of(files, 6))),
+            ],
+        );
+    }
     workspace.name.clone()
 }
 
@@ -227,8 +243,9 @@ fn need(page: &mut Page, scene: Scene, need: &Need) -> String {
         page.plain_field("what", &need.detail);
     }
     need.task.iter().for_each(|(_, task)| page.field("task", vec![look.span(Role::Id, task)]));
-    page.plain_field("where", format!("workstream {}, pane {}", need.workstream, need.run.pane.id));
-    need.run.name.clone()
+    let pane = need.run.as_ref().map_or(String::new(), |run| format!(", pane {}", run.pane.id));
+    page.plain_field("where", format!("workstream {}{pane}", need.workstream));
+    need.name.clone()
 }
 
 fn ago(scene: Scene, then: Time) -> String {

@@ -41,7 +41,10 @@ pub fn topic(scene: Scene, key: &Key) -> Option<Topic> {
             scene.board.plan.index_of(*id).map(|task| Topic::Task(scene.board.plan.tasks[task].uid))
         }
         Key::Agent(token) => Some(Topic::Run(*token)),
-        Key::Need(id) => scene.need(id).map(|need| Topic::Run(need.run.token)),
+        Key::Need(id) => {
+            let need = scene.need(id)?;
+            need.workspace.clone().map(Topic::Work).or(need.run.as_ref().map(|run| Topic::Run(run.token)))
+        }
         Key::Event(seq) => Some(Topic::Entry(*seq)),
         Key::Workspace(name) => scene.desk(name).map(|desk| Topic::Work(desk.workspace.clone())),
         Key::Diff(folder, diff) => Some(Topic::Diff(folder.clone(), diff.clone())),

@@ -10,7 +10,7 @@ fn announced(effects: Vec<Effect>) -> Vec<String> {
     let needs = effects
         .into_iter()
         .flat_map(|effect| if let Effect::Announce(needs) = effect { needs } else { vec![] });
-    needs.map(|need| format!("{} {}", need.run.name, need.headline)).collect()
+    needs.map(|need| format!("{} {}", need.name, need.headline)).collect()
 }
 
 #[test]

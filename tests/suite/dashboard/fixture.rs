@@ -5,15 +5,18 @@ use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use mu::board::Overlap;
 use mu::board::detail::{Content, Topic, Turn};
 use mu::board::health::Level;
 use mu::board::{Check, Facts, Probed};
+use mu::model::Workspace;
 use mu::model::suggest::{self, Shell};
 use mu::model::{AgentState, Time, Uid};
 use mu::sys::{self, Paths};
 use mu::tui::{Effect, Options};
-use mu::vcs::{ChangedFile, Changes, Commit, Diff, Work};
+use mu::vcs::{ChangedFile, Changes, Clash, Commit, Diff, Work};
 use rusqlite::{Connection, params};
+use std::sync::Arc;
 
 use super::driver::{self, Driver, Sources};
 use crate::support::{Home, finish};
@@ -312,9 +315,9 @@ fn hire(db: &Connection) {
     let rest = format!(
         "INSERT INTO agents (workstream_id, name, cli, pane_id, role, created_at, run)
            SELECT 1, name, cli, pane_id, iif(name LIKE 'rev%', 'read-only', 'full-access'), started_at, token FROM runs;
-         INSERT INTO vcs_workspaces (workstream_id, name, path, root, branch, base, parent_ref, created_at)
-           SELECT 1, name, cwd, '{ROOT}', 'mu/auth/' || name, 'main', '{}', started_at FROM runs WHERE token IN (1, 2, 3, 5);
-         REPLACE INTO workstream_places (workstream, root, base) VALUES ({}, '{ROOT}', 'main')",
+         INSERT INTO vcs_workspaces (backend, is_ready, workstream_id, name, path, root, branch, base, parent_ref, created_at)
+           SELECT 'git', 1, 1, name, cwd, '{ROOT}', 'mu/auth/' || name, 'main', '{}', started_at FROM runs WHERE token IN (1, 2, 3, 5);
+         REPLACE INTO workstream_places (backend, workstream, root, base) VALUES ('git', {}, '{ROOT}', 'main')",
         commits()[2].sha,
         auth().0
     );
@@ -340,7 +343,10 @@ fn facts(has_trouble: bool) -> Facts {
         Probed { value: Some(value), failure: None }
     }
     let changes = |name, [ahead, behind, dirty, added, removed]: [usize; 5]| {
-        (PathBuf::from(checkout(name)), known(Changes { ahead, behind, dirty, added, removed }))
+        (
+            PathBuf::from(checkout(name)),
+            known(Changes { ahead, behind, dirty, added, removed, ..Changes::default() }),
+        )
     };
     let checkouts = [
         changes("worker-1", [2, 2, 1, 212, 40]),
@@ -351,7 +357,23 @@ fn facts(has_trouble: bool) -> Facts {
     let trash = Check::new("trash", "empty", "A checkout that held work is kept here until you delete it.")
         .unless(!has_trouble, Level::Note, "1 checkout, 12 MB")
         .with([suggest::list_file("/srv/state/trash")]);
+    let workspace = |name: &str| {
+        let (workstream, path) = ("auth".into(), checkout(name).into());
+        Arc::new(Workspace {
+            workstream,
+            name: name.into(),
+            path,
+            base: "main".into(),
+            branch: format!("mu/auth/{name}"),
+            ..Workspace::default()
+        })
+    };
+    let files = vec!["src/db/user.rs".to_owned()];
+    let clash = Clash { overlap: files.clone(), conflicts: Some(files) }.into();
+    let conflict =
+        Overlap { own: workspace("worker-1"), other: Some(workspace("worker-3")), clash, since: ago(4) };
     Facts {
+        overlaps: Arc::new(has_trouble.then_some(conflict).into_iter().collect()),
         checkouts: checkouts.into(),
         commits: [(auth(), known(commits()))].into(),
         checks: vec![Check::new("tmux", "tmux 3.5", "Install tmux."), trash],
@@ -360,7 +382,12 @@ fn facts(has_trouble: bool) -> Facts {
 }
 
 fn invented(topic: &Topic) -> Option<Content> {
-    let file = |path: &str, lines, is_uncommitted| ChangedFile { path: path.into(), lines, is_uncommitted };
+    let file = |path: &str, lines, is_uncommitted| ChangedFile {
+        path: path.into(),
+        is_untracked: Option::is_none(&lines),
+        lines,
+        is_uncommitted,
+    };
     let turn = |minutes, state, text: &str| Turn { since: ago(minutes), state, detail: Some(text.into()) };
     Some(match topic {
         Topic::Task(_) | Topic::Entry(_) => return None,

@@ -19,4 +19,5 @@ mod screens;
 mod terminal;
 mod text;
 mod tmux;
+mod workspaces;
 mod yanks;

@@ -62,6 +62,7 @@ impl Site {
         site.home.commit(&site.checkout("asker"), "work.txt", "committed work\n", ODD);
         std::fs::write(site.checkout("asker").join("README.md"), "uncommitted work\n").unwrap();
         std::fs::write(site.checkout("asker").join(ODD), "untracked work\n").unwrap();
+        site.home.commit(&site.checkout("gone"), "left.txt", "left behind\n", "Left behind");
         site
     }
 
@@ -253,9 +254,11 @@ fn check(site: &Site, line: &str) -> &'static str {
             "diff"
         }
         ["git", "-C", _, "show", sha] => prints("commit", &format!("commit {sha}")),
-        ["git", "-C", _, "log", _, range] => {
-            prints("unlanded", if range.contains("asker") { "it's" } else { "" })
+        ["mu", "workspace", "commits", name, ..] => {
+            prints("unlanded", if name == "asker" { "it's" } else { "" })
         }
+        ["mu", "workspace", "land", name, ..] => prints("land", &format!("Landed 1 commit of {name}")),
+        ["git", "-C", folder, .., "--", _] if folder.ends_with("gone") => prints("diff", "+left behind"),
         ["git", .., "--", "work.txt"] => prints("diff", "+committed work"),
         ["git", .., "--", "." | "README.md"] => prints("diff", "+uncommitted work"),
         ["env", .., "attach", "-t", pane] => {
@@ -293,11 +296,12 @@ fn check_all(shell: &'static str) {
     // What cannot be taken back comes last.
     let mut lines: Vec<_> = found.into_iter().collect();
     lines.sort_by_key(|line| {
-        ["--discard-workspace", "agent close", "workspace free"].map(|last| line.contains(last))
+        ["--discard-workspace", "agent close", "workspace free", "workspace land"]
+            .map(|last| line.contains(last))
     });
     let kinds: BTreeSet<_> = lines.iter().map(|line| check(&site, line)).collect();
     let expected = "agent close, agent show, attach, cd, claim, close, close refused, commit, diff, doctor, free, \
-        hand over, log, notes, open, park, read, read the dead, release, show, spawn, tree, unlanded, unpark";
+        hand over, land, log, notes, open, park, read, read the dead, release, show, spawn, tree, unlanded, unpark";
     assert_eq!(Vec::from_iter(kinds).join(", "), expected);
     check_remedies(&site);
     assert!(

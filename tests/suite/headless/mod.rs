@@ -21,4 +21,4 @@ mod spawns;
 mod sql;
 mod state;
 mod waits;
-mod workspaces;
+pub mod workspaces;

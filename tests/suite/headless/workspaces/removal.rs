@@ -1,10 +1,11 @@
-//! An agent's checkout, and the removals that lose nothing.
+//! Removals that lose nothing, in the states that only git has.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::fixtures::{AUTH, assert_has, each, read, run};
+use super::{follow, write};
+use crate::headless::fixtures::{AUTH, assert_has, each, read, run};
 use crate::support::Home;
 
 /// A crew of one, and its checkout.
@@ -15,18 +16,6 @@ fn crew() -> (Home, PathBuf) {
     home.spawn("auth/worker-1 --workspace");
     let path = home.ok("workspace path auth/worker-1").trim().into();
     (home, path)
-}
-
-fn write(checkout: &Path, file: &str, contents: &str) {
-    std::fs::create_dir_all(checkout.join(file).parent().unwrap()).unwrap();
-    std::fs::write(checkout.join(file), contents).unwrap();
-}
-
-/// Runs the commands under `Next:` in a shell, and returns what they print.
-#[track_caller]
-fn follow(home: &Home, said: &str) -> String {
-    let steps = said.split_once("Next:\n").unwrap().1.lines().map(|line| line.split_once(" : ").unwrap().1);
-    steps.map(|command| run(home.command("sh").args(["-c", command])).succeeded()).collect()
 }
 
 #[test]
@@ -218,5 +207,5 @@ fn a_missing_base_branch_is_a_warning_and_hides_no_path() {
     assert_has(&home.run("doctor -w auth").stdout, &["the base branch main is missing"]);
     let listed = home.run("workspace list -w auth");
     assert_has(&listed.stdout, &[path.to_str().unwrap()]);
-    assert_has(&listed.failed(0), &["warning: workspace worker-1: git"]);
+    assert_has(&listed.failed(0), &["warning: workspace worker-1: the base branch main is missing"]);
 }

@@ -1,0 +1,48 @@
+//! The radar's findings, as the board shows them.
+
+use std::sync::Arc;
+
+use crate::model::text::some_of;
+use crate::model::{Time, Workspace};
+use crate::vcs::Clash;
+
+/// Files that a workspace has changed, and another or its base too.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Overlap {
+    pub own: Arc<Workspace>,
+    /// `None` for the base.
+    pub other: Option<Arc<Workspace>>,
+    pub clash: Arc<Clash>,
+    /// When it was first seen to conflict, or not to.
+    pub since: Time,
+}
+
+impl Overlap {
+    /// As `workspace` sees it, if it is one of the two.
+    pub fn seen_from(&self, workspace: &Workspace) -> Option<Self> {
+        if self.own.path == workspace.path {
+            return Some(self.clone());
+        }
+        let own = self.other.clone().filter(|other| other.path == workspace.path)?;
+        Some(Self { own, other: Some(self.own.clone()), ..self.clone() })
+    }
+
+    pub fn is_conflict(&self) -> bool {
+        !self.clash.conflicts().is_empty()
+    }
+
+    /// The name of the other side.
+    pub fn with(&self) -> String {
+        self.other.as_ref().map_or(self.own.base.clone(), |other| other.label(&self.own.workstream))
+    }
+}
+
+/// "worker-3, main: src/a.rs and 2 more", of these conflicts, or else of what they overlap in.
+pub fn in_words(overlaps: &[&Overlap]) -> String {
+    let names: Vec<_> = overlaps.iter().map(|overlap| overlap.with()).collect();
+    let files = overlaps
+        .iter()
+        .flat_map(|it| if it.is_conflict() { it.clash.conflicts() } else { &it.clash.overlap });
+    let files: Vec<_> = files.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+    format!("{}: {}", some_of(&names, 3), some_of(&files, 3))
+}

@@ -1,0 +1,41 @@
+//! git. A workspace is a linked worktree on a branch of its own.
+
+mod checkout;
+mod repo;
+mod submodules;
+
+use std::path::{Path, PathBuf};
+
+use super::call::{self, Call};
+use super::objects::Objects;
+use crate::model::{Result, Vcs};
+
+/// Any working tree, the user's or a workspace.
+pub struct Tree {
+    folder: PathBuf,
+    git: Call,
+    /// Its own folder within the repository's `.git`, and the one that all share.
+    own: PathBuf,
+    common: PathBuf,
+}
+
+impl Tree {
+    pub fn at(folder: &Path) -> Result<Self> {
+        let mark = folder.join(".git");
+        let own = if mark.is_dir() { mark.canonicalize().ok() } else { call::linked(&mark, "gitdir: ") };
+        let own = own
+            .filter(|own| own.join("HEAD").exists())
+            .ok_or_else(|| call::not_a_checkout(Vcs::Git, folder))?;
+        let common = call::linked(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
+        Ok(Self { folder: folder.into(), git: Call::git(folder), own, common })
+    }
+
+    fn store(&self) -> Objects {
+        Objects { git: self.git.clone(), store: self.common.join("objects") }
+    }
+}
+
+/// The full name, which neither a tag nor an option can be mistaken for.
+fn heads(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
