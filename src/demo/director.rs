@@ -16,6 +16,7 @@ pub const READY: &str = "ready ";
 const PLAN: &str = include_str!("plan.jsonl");
 /// The first tasks of the plan are done before the demo begins.
 const ALREADY_DONE: usize = 9;
+const GIT_CONFIG: &str = "[user]\nname = you\nemail = demo@example.invalid\n[gc]\nauto = 0\n";
 const OTHER_PLAN: &str = r#"{"id": "invoices", "title": "Send invoices as PDF", "impact": 70, "effortDays": 2}
 {"id": "tax", "title": "Charge tax by country", "impact": 80, "effortDays": 3}
 {"id": "refunds", "title": "Partial refunds", "blockedBy": ["invoices", "tax"]}"#;
@@ -58,6 +59,7 @@ fn opening(stage: &Stage, has_crew: bool) -> String {
 fn set_up(stage: &Stage) -> Result<bool> {
     let project = stage.project();
     if stage.has_git {
+        std::fs::write(stage.root.join(".gitconfig"), GIT_CONFIG)?;
         stage.git(&project, "you", &["init", "--quiet", "--template=", "--initial-branch=main"])?;
     }
     let created = stage.mu(None, &["workstream", "init", WORKSTREAM], "")?;

@@ -49,15 +49,7 @@ impl Stage {
     }
 
     pub fn git(&self, folder: &Path, author: &str, args: &[&str]) -> Result<String> {
-        let identity = [
-            "-c",
-            &format!("user.name={author}"),
-            "-c",
-            "user.email=demo@example.invalid",
-            "-c",
-            "gc.auto=0",
-        ];
-        self.run(Exec::cmd("git").cwd(folder).args(identity).args(args), "")
+        self.run(Exec::cmd("git").cwd(folder).args(["-c", &format!("user.name={author}")]).args(args), "")
     }
 
     /// Adds a few lines of code for a task, and returns the file's name.

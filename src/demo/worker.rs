@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use super::stage::Stage;
 use crate::model::Result;
-use crate::sys::lock;
 
 pub const WORKERS: [&str; 4] = ["worker-1", ASKS, DIES, "worker-4"];
 /// It takes no task of its own accord, and so is there to be handed one.
@@ -112,17 +111,9 @@ impl Worker<'_> {
         self.show(format!("  test result: {}. {} passed", "ok".green(), 20 + title.len()));
         self.git(has_checkout, &["commit", "--quiet", "--all", "-m", title])?;
         self.step("Bash git commit", pace)?;
-        let landing = lock::acquire(&self.stage.root.join("landing"))?;
-        self.git(has_checkout, &["rebase", "--quiet", "-X", "theirs", "main"])?;
         if has_checkout {
-            let head = self.stage.git(&self.folder, self.name, &["rev-parse", "HEAD"])?;
-            self.stage.git(
-                &self.stage.project(),
-                self.name,
-                &["merge", "--quiet", "--ff-only", head.trim()],
-            )?;
+            self.mu(&["workspace", "land", self.name])?;
         }
-        drop(landing);
         self.mu(&["task", "close", id, "--evidence", &format!("{} tests pass", 20 + title.len())]).map(drop)
     }
 

@@ -27,6 +27,7 @@ pub struct Clash {
 
 /// A workspace, and another or else its base.
 type Pair<'a> = (&'a Workspace, Option<&'a Workspace>);
+type Clashes<'a> = Vec<(Pair<'a>, Arc<Clash>)>;
 
 impl Radar {
     /// Looks at each of `due` again, side by side as far as the machine has cores, and then finds the
@@ -36,7 +37,7 @@ impl Radar {
         all: &'a [Workspace],
         due: &[Workspace],
         scratch: &Path,
-    ) -> Result<(Vec<Result<Changes>>, Vec<(Pair<'a>, Arc<Clash>)>)> {
+    ) -> Result<(Vec<Result<Changes>>, Clashes<'a>)> {
         self.scans.retain(|path, _| all.iter().any(|workspace| workspace.path == *path));
         if all.is_empty() {
             return Ok(Default::default());

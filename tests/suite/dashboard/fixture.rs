@@ -3,20 +3,17 @@
 
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use mu::board::Overlap;
 use mu::board::detail::{Content, Topic, Turn};
 use mu::board::health::Level;
-use mu::board::{Check, Facts, Probed};
-use mu::model::Workspace;
+use mu::board::{Check, Facts, Overlap, Probed};
 use mu::model::suggest::{self, Shell};
-use mu::model::{AgentState, Time, Uid};
+use mu::model::{AgentState, Time, Uid, Workspace};
 use mu::sys::{self, Paths};
 use mu::tui::{Effect, Options};
 use mu::vcs::{ChangedFile, Changes, Clash, Commit, Diff, Work};
 use rusqlite::{Connection, params};
-use std::sync::Arc;
 
 use super::driver::{self, Driver, Sources};
 use crate::support::{Home, finish};

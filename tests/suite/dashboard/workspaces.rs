@@ -15,10 +15,10 @@ fn edits_and_conflicts_show_by_themselves(vcs: Vcs) {
     write(&one, "d/e/g", "one\n");
     mu.sees("2 files dirty");
     write(&two, "d/e/f", "two\n");
-    mu.sees("1 conflict").sees("will conflict").sees("conflicts with worker-2: d/e/f");
+    mu.sees("1 conflict").sees("will conflict").sees("with worker-2: d/e/f").sees("conflicts with worker-1");
     mu.types("%\r").sees("d/e/f  conflicts with worker-2").types("\r").sees("+one").types("qqq");
     write(&two, "d/e/f", "one\n");
-    mu.loses("conflict").sees("overlaps worker-2");
+    mu.loses("conflict").sees("dirty · overlaps");
     site.commit_all(&one, "Add two files");
     mu.loses("2 files dirty");
     site.ok("workspace land auth/worker-1");
