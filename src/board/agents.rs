@@ -166,7 +166,12 @@ pub fn awaits_courier(db: &Db, run: &Run, database: Uid) -> bool {
 
 /// Whether it is worth asking tmux about the run. This starts no process.
 pub fn looks_dead(run: &Run) -> bool {
-    !process::is_running(run.pane.pid) || !run.pane.tty.exists()
+    !process::is_running(run.pane.pid) || has_vanished(run)
+}
+
+/// The cheaper half of `looks_dead`, which misses only a process that has yet to be collected.
+pub fn has_vanished(run: &Run) -> bool {
+    !process::exists(run.pane.pid) || !run.pane.tty.exists()
 }
 
 /// Most urgent first.

@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod config;
+pub mod listener;
 pub mod lock;
 pub mod paths;
 pub mod process;

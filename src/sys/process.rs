@@ -19,8 +19,11 @@ const START_TICKS: usize = 19;
 
 /// A process that has ended but was not yet collected by its parent is not running.
 pub fn is_running(pid: i32) -> bool {
-    let exists = Pid::from_raw(pid).is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH));
-    exists && stat(pid, STATE).is_none_or(|state| state != "Z")
+    exists(pid) && stat(pid, STATE).is_none_or(|state| state != "Z")
+}
+
+pub fn exists(pid: i32) -> bool {
+    Pid::from_raw(pid).is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
 }
 
 /// Tells a process from any other that has the same pid: the boot, the pid namespace, the start.

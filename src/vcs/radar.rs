@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Changes;
 use super::objects::{Objects, Scratch};
@@ -15,7 +16,11 @@ pub struct Radar {
     scans: HashMap<PathBuf, Scan>,
     /// By a digest of the two sides as they were.
     verdicts: HashMap<Uid, Arc<Clash>>,
+    /// While edits keep coming, what was made for one sweep serves the next. With when it was begun.
+    scratch: Option<(Scratch, Instant)>,
 }
+
+const SCRATCH_LIFE: Duration = Duration::from_secs(15);
 
 /// What two sides have both changed.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,7 +47,11 @@ impl Radar {
         if all.is_empty() {
             return Ok(Default::default());
         }
-        let scratch = Scratch::within(scratch)?;
+        self.tidy();
+        let (scratch, begun) = match self.scratch.take() {
+            Some(kept) => kept,
+            None => (Scratch::within(scratch)?, Instant::now()),
+        };
         let look = |workspace: &Workspace| {
             let known = self.scans.get(&workspace.path).map(|scan| &scan.standing);
             Scan::of(workspace, known, &scratch).map(|(scan, _)| scan)
@@ -52,7 +61,14 @@ impl Radar {
             self.scans.remove(&workspace.path);
             changes.push(scan.map(|scan| self.scans.entry(workspace.path.clone()).or_insert(scan).changes));
         }
-        Ok((changes, self.compare(all, &scratch)))
+        let clashes = self.compare(all, &scratch);
+        self.scratch = Some((scratch, begun));
+        Ok((changes, clashes))
+    }
+
+    /// Removes its temporary files, if they are old.
+    pub fn tidy(&mut self) {
+        self.scratch.take_if(|(_, begun)| begun.elapsed() > SCRATCH_LIFE);
     }
 
     /// The ignored files and folders of a checkout, relative to it, when it was last looked at.

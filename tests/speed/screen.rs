@@ -135,7 +135,9 @@ pub fn idle(home: &Home, tasks: usize) {
     // Its own user and system time, then its children's, in hundredths of a second.
     let cpu =
         || read("stat").split(' ').skip(13).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>();
+    sleep(Duration::from_secs(5));
     let before = cpu();
+    row("CPU with children, first 5 s", before * 10.0, None, Target::None);
     sleep(IDLE);
     let share = (cpu() - before) / IDLE.as_secs_f64();
     println!(
@@ -145,10 +147,13 @@ pub fn idle(home: &Home, tasks: usize) {
         verdict(share <= 1.0, "1 %")
     );
     let status = read("status");
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    let mebibytes = resident.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0;
+    let [mebibytes, own] = ["VmRSS:", "RssAnon:"].map(|field| {
+        let size = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        size.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
+    });
     let target = if tasks <= 1000 { verdict(mebibytes <= 10.0, "10 MiB") } else { String::new() };
     println!("{:34}{mebibytes:>9.1} MiB{:>9}   {target}", "memory, resident", "");
+    println!("{:34}{own:>9.1} MiB", "  of which is data, not code");
 }
 
 fn settled(home: &Home) -> Terminal {

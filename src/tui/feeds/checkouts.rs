@@ -1,7 +1,8 @@
 //! When the slow tier looks at which checkout: once a file in it or its repository has changed, and
-//! otherwise ever less often. Looking takes at most a third of the time.
+//! otherwise ever less often. Looking takes at most half of the time.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -9,14 +10,14 @@ use super::schedule::Schedule;
 use super::watch::Watch;
 use crate::board::Facts;
 use crate::model::{Agent, Workspace};
-use crate::sys::Paths;
+use crate::sys::{self, Paths};
 use crate::vcs::{self, Radar};
 
 #[derive(Default)]
 pub struct Checkouts {
     all: Vec<Workspace>,
-    /// The files that tell of a commit in each.
-    signs: HashMap<PathBuf, Vec<PathBuf>>,
+    /// The files that tell of a commit in each, and when they last changed.
+    signs: BTreeMap<PathBuf, Vec<(PathBuf, Option<SystemTime>)>>,
     schedule: Schedule<PathBuf>,
     watch: Watch,
     radar: Radar,
@@ -53,50 +54,45 @@ impl Checkouts {
         self.rests_until = None;
     }
 
-    /// When the signs of each last changed.
-    pub fn stamps(&self) -> Vec<Vec<Option<SystemTime>>> {
-        let stamp = |file: &PathBuf| file.metadata().and_then(|meta| meta.modified()).ok();
-        let signs = |workspace: &Workspace| self.signs.get(&workspace.path).map_or(&[][..], Vec::as_slice);
-        self.all.iter().map(|workspace| signs(workspace).iter().map(stamp).collect()).collect()
+    /// Differs once a repository has changed.
+    pub fn stamps(&self) -> impl Hash {
+        &self.signs
     }
 
-    /// Finds the signs of those that have none yet.
-    pub fn find_signs(&mut self) {
+    pub fn read_signs(&mut self) {
         for Workspace { vcs, path, base, .. } in self.all.iter() {
             if !self.signs.contains_key(path)
                 && let Ok(checkout) = vcs::checkout(*vcs, path)
             {
-                self.signs.insert(path.clone(), checkout.signs(base));
+                self.signs.insert(
+                    path.clone(),
+                    checkout.signs(base).into_iter().map(|file| (file, None)).collect(),
+                );
             }
+        }
+        for (file, stamp) in self.signs.values_mut().flatten() {
+            *stamp = file.metadata().and_then(|meta| meta.modified()).ok();
         }
     }
 
     /// Says whether the facts have changed. Those of the workstream `tab` go first.
-    pub fn look(
-        &mut self,
-        facts: &mut Facts,
-        paths: &Paths,
-        agents: &[Agent],
-        stamps: &[Vec<Option<SystemTime>>],
-        tab: &str,
-    ) -> bool {
-        let started = Instant::now();
+    pub fn look(&mut self, facts: &mut Facts, paths: &Paths, agents: &[Agent], tab: &str) -> bool {
+        let (started, looked) = (Instant::now(), sys::now());
         if self.rests_until.is_some_and(|end| started < end) {
             return false;
         }
         self.watch.listen();
-        let mut turns: Vec<_> = self.all.iter().zip(stamps).collect();
-        turns
-            .sort_by_key(|(workspace, _)| (self.schedule.last(&workspace.path), workspace.workstream != tab));
-        let is_due = |(workspace, stamp): &(&Workspace, _)| {
-            let version = self.watch.version(&workspace.path);
+        self.radar.tidy();
+        let mut turns: Vec<_> = self.all.iter().collect();
+        turns.sort_by_key(|workspace| (self.schedule.last(&workspace.path), workspace.workstream != tab));
+        let is_due = |workspace: &&Workspace| {
+            let (stamp, version) = (self.signs.get(&workspace.path), self.watch.version(&workspace.path));
             // With no watch, an event of its agent is the best sign of an edit.
             let users = agents.iter().filter(|agent| version.is_none() && agent.works_in(workspace));
             self.schedule
                 .is_due(workspace.path.clone(), (stamp, version, users.map(|agent| agent.run.seen_at).max()))
         };
-        let due: Vec<_> =
-            turns.into_iter().filter(is_due).take(AT_ONCE).map(|(workspace, _)| workspace.clone()).collect();
+        let due: Vec<_> = turns.into_iter().filter(is_due).take(AT_ONCE).cloned().collect();
         if due.is_empty() && !std::mem::take(&mut self.has_lost_one) {
             return false;
         }
@@ -105,16 +101,17 @@ impl Checkouts {
         for Workspace { path, .. } in &due {
             let is_readable = facts.checkouts.get(path).is_some_and(|changes| changes.failure.is_none());
             if is_readable {
-                self.watch.follow(path, self.radar.ignored(path));
+                self.watch.follow(path, looked, self.radar.ignored(path));
             } else {
                 self.watch.retain(|other| other != path);
             }
-            match self.watch.version(path) {
+            match self.watch.version(path).filter(|_| is_readable) {
                 Some(_) => self.schedule.rest(path, WATCHED_REST),
                 None => self.schedule.back_off(path, facts.checkouts.get(path) == before.get(path)),
             }
         }
-        self.rests_until = Some(Instant::now() + started.elapsed() * 2);
+        let is_first_look = due.iter().all(|workspace| !before.contains_key(&workspace.path));
+        self.rests_until = (!is_first_look).then(|| Instant::now() + started.elapsed());
         (&before, &overlaps) != (&facts.checkouts, &facts.overlaps)
     }
 }

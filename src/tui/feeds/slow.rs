@@ -42,7 +42,7 @@ struct Known {
     head: i64,
 }
 
-/// How often the signs of the checkouts are checked. The rest is checked on every fourth pulse.
+/// How often the watch is heard. Repositories are checked on every second pulse, the rest on every fourth.
 const PULSE: Duration = Duration::from_millis(250);
 
 impl Slow {
@@ -77,7 +77,7 @@ impl Slow {
                 // The fast tier reports a database that cannot be read.
                 if !wish.paused || asked {
                     let publish = |facts: &Facts| drop(results.send(Order::Facts(facts.clone().into())));
-                    let _ = self.pulse(&wish.tab, pulses.is_multiple_of(4), publish);
+                    let _ = self.pulse(&wish.tab, pulses, publish);
                 }
                 if asked {
                     let _ = results.send(Order::Refresh);
@@ -88,10 +88,12 @@ impl Slow {
     }
 
     /// `publish` is called after each stage, so that a slow repository holds up nothing before it.
-    fn pulse(&mut self, tab: &str, is_whole: bool, publish: impl Fn(&Facts)) -> Result<()> {
+    fn pulse(&mut self, tab: &str, pulses: u64, publish: impl Fn(&Facts)) -> Result<()> {
+        let is_whole = pulses.is_multiple_of(4);
         self.learn(tab)?;
-        self.checkouts.find_signs();
-        let stamps = self.checkouts.stamps();
+        if pulses.is_multiple_of(2) {
+            self.checkouts.read_signs();
+        }
         let tokens: Vec<_> = self.known.agents.iter().map(|agent| agent.run.token).collect();
         let mut changed = false;
         if is_whole && self.schedule.is_due(Subject::Panes, &tokens) {
@@ -102,7 +104,7 @@ impl Slow {
             changed = true;
         }
         if is_whole
-            && self.schedule.is_due(Subject::Commits, (self.known.head, &stamps))
+            && self.schedule.is_due(Subject::Commits, (self.known.head, self.checkouts.stamps()))
             && let Some((ws, project)) = self.known.workstream.as_ref().zip(self.known.project.as_ref())
         {
             self.facts.look_at_commits(ws.uid, project);
@@ -111,7 +113,7 @@ impl Slow {
         if changed {
             publish(&self.facts);
         }
-        if self.checkouts.look(&mut self.facts, &self.paths, &self.known.agents, &stamps, tab) {
+        if self.checkouts.look(&mut self.facts, &self.paths, &self.known.agents, tab) {
             publish(&self.facts);
         }
         if is_whole && self.schedule.is_due(Subject::Health, &self.known.workspaces_made) {

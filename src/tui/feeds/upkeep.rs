@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use subprocess::Exec;
 
 use super::{Order, wait};
-use crate::board::agents::{awaits_courier, looks_dead, second_opinion};
+use crate::board::agents::{awaits_courier, has_vanished, looks_dead, second_opinion};
 use crate::model::Agent;
 use crate::store::Db;
 use crate::sys::{Paths, command};
@@ -35,7 +35,9 @@ pub(super) fn run(db: &Db, paths: &Paths, program: &Path, orders: &Receiver<Orde
             && let Ok(database) = db.mark()
         {
             let is_off = |agent: &&Agent| {
-                second_opinion(&agent.run, database).is_some() || awaits_courier(db, &agent.run, database)
+                looks_dead(&agent.run)
+                    || second_opinion(&agent.run, database).is_some()
+                    || awaits_courier(db, &agent.run, database)
             };
             (amiss, next_look) =
                 (agents.iter().filter(is_off).map(|agent| agent.run.token).collect(), Instant::now() + LOOK);
@@ -43,7 +45,7 @@ pub(super) fn run(db: &Db, paths: &Paths, program: &Path, orders: &Receiver<Orde
         let now: Vec<_> = agents
             .iter()
             .map(|agent| &agent.run)
-            .filter(|run| amiss.contains(&run.token) || looks_dead(run))
+            .filter(|run| amiss.contains(&run.token) || has_vanished(run))
             .map(|run| run.token)
             .collect();
         if now != suspects {

@@ -1,24 +1,18 @@
 //! Has the system tell when a file changes in a checkout, so that a quiet one costs nothing.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 
-use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
-use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::model::Time;
+use crate::sys::listener::Listener;
 
 #[derive(Default)]
 pub struct Watch {
-    watcher: Option<RecommendedWatcher>,
-    heard: Arc<Mutex<Heard>>,
+    listener: Option<Listener>,
     checkouts: HashMap<PathBuf, Watched>,
-}
-
-#[derive(Default)]
-struct Heard {
-    paths: HashSet<PathBuf>,
-    /// More has changed than was noted.
-    is_flooded: bool,
 }
 
 #[derive(Default)]
@@ -32,95 +26,86 @@ struct Watched {
 }
 
 /// On Linux each folder takes a watch, of which a user has only so many for all programs.
-const BY_FOLDER: bool = cfg!(target_os = "linux");
 const MOST_FOLDERS: usize = 8000;
-const MOST_PATHS: usize = 2000;
 
 impl Watch {
     /// `None` for a checkout that is not watched, and has to be polled.
     pub fn version(&self, checkout: &Path) -> Option<u64> {
-        self.checkouts.get(checkout).filter(|watched| !watched.has_failed).map(|watched| watched.version)
+        self.checkouts.get(checkout).map_or(Some(0), |it| (!it.has_failed).then_some(it.version))
     }
 
     /// Takes in what has been heard.
     pub fn listen(&mut self) {
-        let heard = self.heard.lock().map(|mut heard| std::mem::take(&mut *heard)).unwrap_or_default();
+        let Some(heard) = self.listener.as_mut().map(Listener::heard) else { return };
         for (root, watched) in &mut self.checkouts {
-            let counts = |path: &&PathBuf| path.strip_prefix(root).is_ok_and(|within| watched.counts(within));
-            let touched: Vec<_> =
-                heard.paths.iter().filter(counts).chain(heard.is_flooded.then_some(root)).collect();
+            let touched: Vec<_> = match &heard {
+                Some(paths) => paths.iter().filter(|path| watched.counts(root, path)).collect(),
+                None => vec![root],
+            };
             watched.version += u64::from(!touched.is_empty());
-            watched.new.extend(touched.into_iter().filter(|path| BY_FOLDER && path.is_dir()).cloned());
+            watched.note_folders(touched.into_iter().cloned());
         }
     }
 
-    /// Call it after each look at a checkout, with what is ignored there.
-    pub fn follow(&mut self, root: &Path, ignored: &[PathBuf]) {
-        let watched = self
-            .checkouts
-            .entry(root.into())
-            .or_insert_with(|| Watched { new: vec![root.into()], ..Watched::default() });
+    /// Call it after each look at a checkout, with when that began and what is ignored there.
+    pub fn follow(&mut self, root: &Path, looked: Time, ignored: &[PathBuf]) {
+        let first = || Watched { new: vec![root.into()], ..Watched::default() };
+        let watched = self.checkouts.entry(root.into()).or_insert_with(first);
         let before = std::mem::replace(&mut watched.ignored, ignored.iter().cloned().collect());
-        let freed = before.difference(&watched.ignored).map(|within| root.join(within));
-        watched.new.extend(freed.filter(|path| BY_FOLDER && path.is_dir()));
+        let freed: Vec<_> = before.difference(&watched.ignored).map(|within| root.join(within)).collect();
+        watched.note_folders(freed);
         let new: BTreeSet<_> = std::mem::take(&mut watched.new).into_iter().collect();
-        let counts = |entry: &walkdir::DirEntry| {
-            entry.file_type().is_dir()
-                && entry.path().strip_prefix(root).is_ok_and(|within| watched.counts(within))
-        };
-        let walk = |top: &PathBuf| {
-            WalkDir::new(top).follow_root_links(false).max_depth(if BY_FOLDER { usize::MAX } else { 0 })
-        };
-        let folders = new.iter().flat_map(|top| walk(top).into_iter().filter_entry(counts)).flatten();
-        let folders: Vec<_> = folders.map(walkdir::DirEntry::into_path).take(MOST_FOLDERS).collect();
-        if folders.is_empty() || watched.has_failed {
+        if new.is_empty() || watched.has_failed {
             return;
         }
-        // What changed between the look and the watch would go unseen.
-        watched.version += 1;
-        let heard = self.heard.clone();
-        self.watcher = self.watcher.take().or_else(|| start(heard));
-        let mode = if BY_FOLDER { RecursiveMode::NonRecursive } else { RecursiveMode::Recursive };
-        watched.has_failed = folders.len() == MOST_FOLDERS
-            || self.watcher.as_mut().is_none_or(|watcher| {
-                folders.iter().any(|folder| watcher.watch(folder, mode).is_err() && folder.exists())
-            });
-        if watched.has_failed {
-            self.unwatch(root);
-        }
+        self.listener = self.listener.take().or_else(Listener::new);
+        let added = self.listener.as_mut().and_then(|listener| watched.add(listener, root, &new, looked));
+        watched.version += u64::from(added == Some(true));
+        watched.has_failed = added.is_none();
+        self.listener.iter_mut().filter(|_| watched.has_failed).for_each(|listener| listener.remove(root));
     }
 
     pub fn retain(&mut self, is_wanted: impl Fn(&Path) -> bool) {
-        let gone: Vec<_> = self.checkouts.extract_if(|root, _| !is_wanted(root)).collect();
-        gone.iter().for_each(|(root, _)| self.unwatch(root));
-    }
-
-    fn unwatch(&mut self, root: &Path) {
-        let Some(watcher) = &mut self.watcher else { return };
-        for folder in
-            watcher.watched_paths().unwrap_or_default().iter().filter(|it| it.path.starts_with(root))
-        {
-            let _ = watcher.unwatch(&folder.path);
+        for (root, _) in self.checkouts.extract_if(|root, _| !is_wanted(root)) {
+            self.listener.iter_mut().for_each(|listener| listener.remove(&root));
         }
     }
 }
 
 impl Watched {
-    fn counts(&self, within: &Path) -> bool {
-        !within.iter().any(|name| name == ".git" || name == ".jj")
-            && !within.ancestors().any(|it| self.ignored.contains(it))
+    fn counts(&self, root: &Path, path: &Path) -> bool {
+        path.strip_prefix(root).is_ok_and(|within| {
+            !within.iter().any(|name| name == ".git" || name == ".jj")
+                && !within.ancestors().any(|it| self.ignored.contains(it))
+        })
     }
-}
 
-fn start(heard: Arc<Mutex<Heard>>) -> Option<RecommendedWatcher> {
-    let note = move |event: notify::Result<Event>| {
-        let Ok(mut heard) = heard.lock() else { return };
-        match event {
-            Ok(event) if !event.need_rescan() && heard.paths.len() < MOST_PATHS => {
-                heard.paths.extend(event.paths)
+    fn note_folders(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.new.extend(paths.into_iter().filter(|path| Listener::BY_FOLDER && path.is_dir()));
+    }
+
+    /// Says whether anything in `tops` changed between the look and the watch. `None` if it cannot be watched.
+    fn add(
+        &self,
+        listener: &mut Listener,
+        root: &Path,
+        tops: &BTreeSet<PathBuf>,
+        looked: Time,
+    ) -> Option<bool> {
+        let walk = |top| {
+            let entries = WalkDir::new(top).follow_root_links(false).into_iter();
+            entries.filter_entry(|entry: &DirEntry| self.counts(root, entry.path())).flatten()
+        };
+        let (mut folders, mut has_changed) = (0, false);
+        for entry in tops.iter().flat_map(walk) {
+            if entry.file_type().is_dir() && (Listener::BY_FOLDER || entry.depth() == 0) {
+                let is_added = listener.add(root, entry.path().strip_prefix(root).ok()?);
+                folders += 1;
+                (folders < MOST_FOLDERS && (is_added || !entry.path().exists())).then_some(())?;
             }
-            _ => heard.is_flooded = true,
+            // Some file systems keep times to two seconds.
+            has_changed = has_changed || !entry.metadata().is_ok_and(|it| it.ctime() + 2 < looked.0 / 1000);
         }
-    };
-    RecommendedWatcher::new(note, Config::default().with_event_kinds(EventKindMask::CORE)).ok()
+        Some(has_changed)
+    }
 }
