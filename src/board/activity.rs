@@ -22,9 +22,14 @@ const KEPT: usize = 200;
 /// The board holds only the start of a long text; the log has all of it.
 const EXCERPT: usize = 300;
 
-/// One event for each action after `seq`, then `older`. Newest first.
-pub(super) fn latest(db: &Db, ws: &Workstream, seq: i64, older: &[Event]) -> Result<Vec<Event>> {
-    let new = log::groups(db, ws.uid, seq, KEPT, 4)?;
+/// One event for each action among `seqs`, then `older`. Newest first.
+pub(super) fn latest(
+    db: &Db,
+    ws: &Workstream,
+    seqs: std::ops::Range<i64>,
+    older: &[Event],
+) -> Result<Vec<Event>> {
+    let new = log::groups(db, ws.uid, seqs, KEPT, 4)?;
     Ok(new.iter().filter_map(of_action).chain(older.iter().cloned()).take(KEPT).collect())
 }
 

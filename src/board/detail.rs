@@ -4,26 +4,38 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Event;
+use super::find::{Hit, find};
+use super::lanes::{Lane, lanes};
+use super::past::{Cue, Past};
 use crate::history::log::{self, Entry, Query};
+use crate::history::replay::Reel;
 use crate::history::{Entity, Op};
 use crate::model::{AgentState, Error, Note, Result, Task, Time, Uid, Workspace, Workstream};
 use crate::mux::Opened;
+use crate::mux::wall::{self, Shown};
 use crate::store::Db;
 use crate::sys::Paths;
 use crate::vcs::{Diff, Work};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Topic {
-    Task(Uid),
+    /// Its story, or that up to a time.
+    Task(Uid, Option<Time>),
     Entry(i64),
     Run(Uid),
     Work(Workspace),
     Diff(PathBuf, Diff),
+    /// The panes of these runs.
+    Wall(Vec<Uid>),
+    /// Of a workstream.
+    Lanes(Uid),
+    Find(String),
+    Past(Workstream, Cue),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
-    Timeline(Vec<Moment>),
+    Story(Vec<Moment>),
     Entry(Box<Entry>),
     /// The screen has its colours, as escapes. The error says why there is none.
     Run {
@@ -32,6 +44,10 @@ pub enum Content {
     },
     Work(Workspace, Work),
     Diff(String),
+    Wall(Vec<(Uid, Shown)>),
+    Lanes(Vec<Lane>),
+    Hits(Vec<Hit>),
+    Past(Box<Past>),
     Failure(String),
 }
 
@@ -52,12 +68,15 @@ pub enum Moment {
 const PANE_LINES: usize = 300;
 
 impl Topic {
-    pub fn read(&self, db: &Db, paths: &Paths) -> Content {
+    /// `reel` is what a replay keeps between steps.
+    pub fn read(&self, db: &Db, paths: &Paths, reel: &mut Option<Reel>) -> Content {
         let gone = || Error::not_found("NotFoundError", "It has been removed.");
-        let read = || match self {
-            Self::Task(uid) => db
-                .snapshot(|db| timeline(db, &db.task_by_uid(*uid)?.ok_or_else(gone)?))
-                .map(Content::Timeline),
+        let mut read = || match self {
+            Self::Task(uid, until) => {
+                let mut moments = db.snapshot(|db| story(db, &db.task_by_uid(*uid)?.ok_or_else(gone)?))?;
+                moments.retain(|moment| until.is_none_or(|until| moment.at() <= until));
+                Ok(Content::Story(moments))
+            }
             Self::Entry(seq) => {
                 let mut found =
                     log::entries(db, &Query { after: Some(seq - 1), most: Some(1), ..Query::default() })?;
@@ -82,6 +101,16 @@ impl Topic {
                 Ok(Content::Work(workspace.clone(), Work::of(workspace, &paths.scratch())?))
             }
             Self::Diff(folder, diff) => diff.patch(folder, &paths.scratch()).map(Content::Diff),
+            Self::Wall(tokens) => {
+                let runs =
+                    db.agents()?.into_iter().map(|agent| agent.run).filter(|run| tokens.contains(&run.token));
+                Ok(Content::Wall(wall::screens(&runs.collect::<Vec<_>>(), db.mark()?)))
+            }
+            Self::Lanes(workstream) => db.snapshot(|db| lanes(db, *workstream)).map(Content::Lanes),
+            Self::Find(typed) => db.snapshot(|db| find(db, typed)).map(Content::Hits),
+            Self::Past(ws, cue) => {
+                Ok(Content::Past(db.snapshot(|db| Past::read(db, reel, ws, *cue))?.into()))
+            }
         };
         read().unwrap_or_else(|error: Error| Content::Failure(error.message))
     }
@@ -89,8 +118,8 @@ impl Topic {
     /// How often to read it again. `None` for what changes only with the database.
     pub fn interval(&self) -> Option<Duration> {
         match self {
-            Self::Task(_) | Self::Entry(_) => None,
-            Self::Run(_) => Some(Duration::from_millis(500)),
+            Self::Task(..) | Self::Entry(_) | Self::Lanes(_) | Self::Find(_) | Self::Past(..) => None,
+            Self::Run(_) | Self::Wall(_) => Some(Duration::from_millis(500)),
             Self::Diff(_, Diff::Commit(_)) => Some(Duration::from_secs(3600)),
             Self::Work(_) | Self::Diff(..) => Some(Duration::from_secs(10)),
         }
@@ -98,7 +127,7 @@ impl Topic {
 }
 
 /// A task's notes and history, oldest first.
-fn timeline(db: &Db, task: &Task) -> Result<Vec<Moment>> {
+fn story(db: &Db, task: &Task) -> Result<Vec<Moment>> {
     let history = log::of_task(db, task.uid)?;
     // The blockers that it was born with are no events of their own.
     let birth = history.first().map(|entry| entry.op.group);

@@ -6,9 +6,12 @@ pub mod agents;
 pub mod attention;
 pub mod detail;
 pub mod facts;
+pub mod find;
 pub mod health;
+pub mod lanes;
 pub mod orphans;
 pub mod overlaps;
+pub mod past;
 pub mod plan;
 pub mod tree;
 
@@ -44,6 +47,8 @@ pub struct Board {
     pub commits: Probed<Vec<Commit>>,
     /// Problems first.
     pub checks: Vec<Check>,
+    /// Set for a board of the past.
+    pub as_of: Option<Time>,
 }
 
 /// A workspace, with what was last seen of it.
@@ -94,6 +99,7 @@ impl Board {
             activity: Arc::default(),
             commits: Probed::default(),
             checks: Vec::new(),
+            as_of: None,
         }
     }
 }
@@ -125,6 +131,7 @@ impl Loader {
             activity,
             commits: facts.commits.get(&ws.uid).cloned().unwrap_or_default(),
             checks: Vec::new(),
+            as_of: None,
         };
         board.checks = health::checks(Some(&board), facts);
         Ok(board)
@@ -136,7 +143,7 @@ impl Loader {
             Some(last) if last.head == head => last,
             last => {
                 let (after, older) = last.as_ref().map_or((0, &[][..]), |last| (last.head, &last.activity));
-                let activity = Arc::new(activity::latest(db, ws, after, older)?);
+                let activity = Arc::new(activity::latest(db, ws, after + 1..i64::MAX, older)?);
                 let plan = match last {
                     Some(last) => Plan::reload(last.plan, db, ws, after)?,
                     None => Arc::new(Plan::load(db, ws)?),

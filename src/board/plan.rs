@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use crate::history::log::{self, Query};
 use crate::history::{Entity, Verb};
 use crate::model::graph::{Graph, Toward};
+use crate::model::pace::{self, Done, Estimate, Load, Unknown};
 use crate::model::task::Order;
-use crate::model::{Result, Status, Task, TaskId, Workstream};
+use crate::model::{Result, Status, Substate, Task, TaskId, Time, Workstream};
 use crate::store::Db;
 
 #[derive(Debug, Default)]
@@ -54,9 +55,13 @@ const MOST_PATCHES: usize = 500;
 
 impl Plan {
     pub fn load(db: &Db, ws: &Workstream) -> Result<Self> {
-        let tasks = db.tasks(ws)?;
-        let graph = graph_of(&tasks, &db.edges(ws)?);
-        Ok(Self::new(tasks, graph))
+        Ok(Self::of(db.tasks(ws)?, &db.edges(ws)?))
+    }
+
+    /// An edge to a task that is not there is left out.
+    pub fn of(tasks: Vec<Task>, edges: &[(TaskId, TaskId)]) -> Self {
+        let graph = graph_of(&tasks, edges);
+        Self::new(tasks, graph)
     }
 
     /// `old` with the ops after `seq` taken in, reading only what they touch.
@@ -93,7 +98,7 @@ impl Plan {
         Ok(Arc::new(Self::new(tasks, graph)))
     }
 
-    pub fn new(tasks: Vec<Task>, graph: Graph) -> Self {
+    fn new(tasks: Vec<Task>, graph: Graph) -> Self {
         let open: Vec<_> = tasks.iter().map(|task| !task.is_closed()).collect();
         let count_open = |task, toward| graph.next(task, toward).iter().filter(|&&other| open[other]).count();
         let open_blockers = (0..tasks.len()).map(|task| count_open(task, Toward::Blockers)).collect();
@@ -185,6 +190,40 @@ impl Plan {
 
     pub fn is_critical(&self, task: usize) -> bool {
         self.on_critical_path[task]
+    }
+
+    /// Whether the two have the same tasks, by the same names and titles, and the same edges.
+    pub fn has_shape_of(&self, other: &Self) -> bool {
+        let is_same = |(one, other): (&Task, &Task)| {
+            (one.id, &one.name, &one.title) == (other.id, &other.name, &other.title)
+        };
+        self.graph == other.graph && self.tasks.iter().zip(&other.tasks).all(is_same)
+    }
+
+    /// For the tasks that are neither closed nor parked.
+    pub fn estimate(&self, now: Time) -> std::result::Result<Estimate, Unknown> {
+        let done = self
+            .closed
+            .iter()
+            .map(|&task| &self.tasks[task])
+            .filter(|task| task.state.substate == Substate::Done);
+        let done = done.filter_map(|Task { state, effort_days, .. }| {
+            Some(Done { effort: *effort_days, claimed: state.claimed_at, closed: state.closed_at? })
+        });
+        let left = |tasks: &mut dyn Iterator<Item = &Task>| {
+            let efforts: Vec<_> = tasks
+                .filter(|task| !task.is_closed() && !task.is_parked())
+                .map(|task| task.effort_days)
+                .collect();
+            Load { tasks: efforts.len(), effort: efforts.iter().sum() }
+        };
+        let chain = left(&mut self.critical_path.iter().map(|&task| &self.tasks[task]));
+        pace::estimate(
+            &done.take(pace::MOST + 1).collect::<Vec<_>>(),
+            left(&mut self.tasks.iter()),
+            chain,
+            now,
+        )
     }
 
     pub fn open_blockers(&self, task: usize) -> impl Iterator<Item = usize> {

@@ -1,5 +1,6 @@
 //! Sets the stage, brings on the crew, starts the story again when it ends, and cleans up.
 
+use std::cmp::Reverse;
 use std::io::Write;
 use std::time::Duration;
 
@@ -8,7 +9,8 @@ use super::stage::Stage;
 use super::worker::{self, DIES, REVIEWER, WORKERS};
 use crate::model::{Result, suggest};
 use crate::mux::Tmux;
-use crate::sys::process;
+use crate::sys::{self, Paths, process};
+use crate::tui::Memory;
 
 /// Starts the line that says that the dashboard can open. The rest of the line is for its footer.
 pub const READY: &str = "ready ";
@@ -16,6 +18,19 @@ pub const READY: &str = "ready ";
 const PLAN: &str = include_str!("plan.jsonl");
 /// The first tasks of the plan are done before the demo begins.
 const ALREADY_DONE: usize = 9;
+/// For each of them: its worker, and how many seconds ago it was claimed and closed. That is the live crew's pace.
+const PAST: [(usize, usize, usize); ALREADY_DONE] = [
+    (0, 40, 26),
+    (0, 25, 14),
+    (1, 39, 32),
+    (2, 39, 28),
+    (3, 38, 30),
+    (1, 0, 22),
+    (2, 26, 18),
+    (3, 21, 9),
+    (1, 13, 2),
+];
+const PLANNED: usize = 44;
 const GIT_CONFIG: &str = "[user]\nname = you\nemail = demo@example.invalid\n[gc]\nauto = 0\n";
 const OTHER_PLAN: &str = r#"{"id": "invoices", "title": "Send invoices as PDF", "impact": 70, "effortDays": 2}
 {"id": "tax", "title": "Charge tax by country", "impact": 80, "effortDays": 3}
@@ -62,23 +77,29 @@ fn set_up(stage: &Stage) -> Result<bool> {
         std::fs::write(stage.root.join(".gitconfig"), GIT_CONFIG)?;
         stage.git(&project, "you", &["init", "--quiet", "--template=", "--initial-branch=main"])?;
     }
-    let created = stage.mu(None, &["workstream", "init", WORKSTREAM], "")?;
-    stage.mu(None, &["import", "-"], PLAN)?;
-    stage.mu(None, &["import", "-", "-w", "billing"], OTHER_PLAN)?;
-    for (line, name) in PLAN.lines().take(ALREADY_DONE).zip(WORKERS.into_iter().cycle()) {
-        let task: serde_json::Value = serde_json::from_str(line)?;
-        let (id, title) =
-            (task["id"].as_str().unwrap_or_default(), task["title"].as_str().unwrap_or_default());
-        if id == "spike" {
-            stage.mu(None, &["task", "close", id, "--as", "wontfix", "--why", "JWT is enough"], "")?;
-            continue;
-        }
-        stage.mu(Some(name), &["task", "claim", id, "--self"], "")?;
-        if stage.has_git {
+    let created = stage.mu_earlier(PLANNED, None, &["workstream", "init", WORKSTREAM], "")?;
+    stage.mu_earlier(PLANNED, None, &["import", "-"], PLAN)?;
+    stage.mu_earlier(PLANNED, None, &["import", "-", "-w", "billing"], OTHER_PLAN)?;
+    // So that the replay starts with the plan and has all of the work ahead of it.
+    let looked = sys::now().minus(Duration::from_secs(PLANNED as u64));
+    Memory::keep_last_look(&Paths::of_database(stage.root.join("mu.db")), looked)?;
+    let moves =
+        |(line, (worker, claimed, closed))| [(claimed, line, worker, false), (closed, line, worker, true)];
+    let mut past: Vec<_> = PLAN.lines().zip(PAST).flat_map(moves).filter(|(ago, ..)| *ago > 0).collect();
+    past.sort_by_key(|(ago, ..)| Reverse(*ago));
+    for (ago, line, worker, is_close) in past {
+        let (task, name): (serde_json::Value, _) = (serde_json::from_str(line)?, WORKERS[worker]);
+        let [id, title] = ["id", "title"].map(|field| task[field].as_str().unwrap_or_default());
+        let (actor, args): (_, &[_]) = match is_close {
+            false => (Some(name), &["claim", id, "--self"]),
+            true if id == "spike" => (None, &["close", id, "--as", "wontfix", "--why", "JWT is enough"]),
+            true => (Some(name), &["close", id, "--evidence", "tests pass"]),
+        };
+        if stage.has_git && is_close && actor.is_some() {
             stage.git(&project, name, &["add", &stage.write_code(&project, id, title)?])?;
             stage.git(&project, name, &["commit", "--quiet", "-m", title])?;
         }
-        stage.mu(Some(name), &["task", "close", id, "--evidence", "tests pass"], "")?;
+        stage.mu_earlier(ago, actor, &[&["task"], args].concat(), "")?;
     }
     Ok(created["muxSession"].is_string())
 }

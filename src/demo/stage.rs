@@ -41,7 +41,19 @@ impl Stage {
 
     /// Runs a real verb, as `actor` unless the caller is an agent.
     pub fn mu(&self, actor: Option<&str>, args: &[&str], input: &str) -> Result<Value> {
+        self.mu_earlier(0, actor, args, input)
+    }
+
+    /// The same, as if it had run so many seconds ago.
+    pub fn mu_earlier(
+        &self,
+        seconds: usize,
+        actor: Option<&str>,
+        args: &[&str],
+        input: &str,
+    ) -> Result<Value> {
         let exec = Exec::cmd(&self.program)
+            .env_extend((seconds > 0).then(|| (sys::DEMO_LAG, (seconds * 1000).to_string())))
             .arg("--json")
             .args(args)
             .env_extend(actor.map(|name| ("MU_AGENT_NAME", name)));

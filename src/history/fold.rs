@@ -2,7 +2,8 @@
 
 use super::op::COLUMNS;
 use super::{Fields, Op, Verb};
-use crate::model::{Result, Uid};
+use crate::model::task::{DEFAULT_EFFORT_DAYS, DEFAULT_IMPACT};
+use crate::model::{Result, Task, TaskId, Time, Uid};
 use crate::store::Db;
 
 #[derive(Debug, PartialEq)]
@@ -18,7 +19,16 @@ pub struct Folded {
 
 /// `None` when the key has no ops.
 pub fn folded(db: &Db, key: Uid) -> Result<Option<Folded>> {
-    Ok(fold(db.all(&format!("SELECT {COLUMNS} FROM ops WHERE key = ?"), [key], Op::from_row)?))
+    folded_at(db, key, i64::MAX)
+}
+
+/// The same once the op `seq` was in.
+pub fn folded_at(db: &Db, key: Uid, seq: i64) -> Result<Option<Folded>> {
+    Ok(fold(db.all(
+        &format!("SELECT {COLUMNS} FROM ops WHERE key = ? AND +seq <= ?"),
+        [key.0, seq],
+        Op::from_row,
+    )?))
 }
 
 /// The newest add or delete says whether the row exists, and the newest write of a field wins.
@@ -37,20 +47,45 @@ fn fold(mut ops: Vec<Op>) -> Option<Folded> {
     };
     for Op { verb, fields: new, .. } in ops {
         row.alive = if verb == Verb::Put { row.alive } else { verb == Verb::Add };
-        let old = row.fields;
-        let in_force = old.state.as_ref().and_then(|state| state.claim);
-        row.fields = Fields {
-            name: new.name.or(old.name),
-            title: new.title.or(old.title),
-            impact: new.impact.or(old.impact),
-            effort_days: new.effort_days.or(old.effort_days),
-            state: new.state.filter(|_| new.ends.is_none() || new.ends == in_force).or(old.state),
-            author: new.author.or(old.author),
-            content: new.content.or(old.content),
-            created_at: new.created_at.or(old.created_at),
-            ends: None,
-            remark: None,
-        };
+        row.fields = row.fields.then(new);
     }
     Some(row)
+}
+
+impl Fields {
+    /// These fields after an op that sets `new`.
+    pub(super) fn then(self, new: Self) -> Self {
+        let in_force = self.state.as_ref().and_then(|state| state.claim);
+        Self {
+            name: new.name.or(self.name),
+            title: new.title.or(self.title),
+            impact: new.impact.or(self.impact),
+            effort_days: new.effort_days.or(self.effort_days),
+            state: new.state.filter(|_| new.ends.is_none() || new.ends == in_force).or(self.state),
+            author: new.author.or(self.author),
+            content: new.content.or(self.content),
+            created_at: new.created_at.or(self.created_at),
+            ends: None,
+            remark: None,
+        }
+    }
+}
+
+impl Folded {
+    /// `None` unless the task exists. Its id, owner and time of update are not its own ops' to say.
+    pub fn into_task(self, uid: Uid) -> Option<Task> {
+        let Fields { name, title, impact, effort_days, state, created_at, .. } = self.fields;
+        Some(Task {
+            id: TaskId(0),
+            uid,
+            name: name.filter(|_| self.alive)?,
+            title: title?,
+            state: state.unwrap_or_default(),
+            impact: impact.unwrap_or(DEFAULT_IMPACT),
+            effort_days: effort_days.unwrap_or(DEFAULT_EFFORT_DAYS),
+            owner: None,
+            created_at: created_at.unwrap_or_default(),
+            updated_at: Time::default(),
+        })
+    }
 }

@@ -1,5 +1,7 @@
 //! Reading the history in the order in which this database learnt it.
 
+use std::ops::Range;
+
 use rusqlite::{Params, Row, ToSql};
 
 use super::op::COLUMNS;
@@ -79,15 +81,21 @@ pub struct Group {
     pub size: usize,
 }
 
-/// The latest actions after `after`, newest first. It steps over a large one, such as an import,
+/// The latest actions among `seqs`, newest first. It steps over a large one, such as an import,
 /// without reading it.
-pub fn groups(db: &Db, workstream: Uid, after: i64, most: usize, ops_each: usize) -> Result<Vec<Group>> {
+pub fn groups(
+    db: &Db,
+    workstream: Uid,
+    seqs: Range<i64>,
+    most: usize,
+    ops_each: usize,
+) -> Result<Vec<Group>> {
     let newest =
-        "SELECT seq, group_id FROM ops WHERE workstream = ? AND seq > ? AND seq < ? ORDER BY seq DESC";
-    let (mut groups, mut before) = (Vec::new(), i64::MAX);
+        "SELECT seq, group_id FROM ops WHERE workstream = ? AND seq >= ? AND seq < ? ORDER BY seq DESC";
+    let (mut groups, mut before) = (Vec::new(), seqs.end);
     while groups.len() < most
         && let Some((last, group)) =
-            db.first::<(i64, i64)>(newest, [workstream.0, after, before], |row| row.try_into())?
+            db.first::<(i64, i64)>(newest, [workstream.0, seqs.start, before], |row| row.try_into())?
     {
         let rest = "group_id = ? AND +workstream = ? AND seq <= ? ORDER BY seq LIMIT ?";
         let entries = select(db, rest, [group, workstream.0, last, ops_each as i64])?;

@@ -3,12 +3,14 @@
 
 mod action;
 mod capture;
+pub mod claims;
 mod clock;
 mod fold;
 pub mod log;
 mod names;
 mod op;
 mod project;
+pub mod replay;
 
 pub use action::{Action, Subject, merge};
 pub use clock::Hlc;

@@ -2,11 +2,10 @@
 
 use rusqlite::{Params, params};
 
+use super::Entity;
 use super::fold::{Folded, folded};
 use super::names::Scope;
-use super::{Entity, Fields};
-use crate::model::task::{DEFAULT_EFFORT_DAYS, DEFAULT_IMPACT};
-use crate::model::{Result, Uid};
+use crate::model::{Result, Task, Uid};
 use crate::store::Tx;
 
 pub fn project(tx: &Tx, entity: Entity, key: Uid) -> Result<()> {
@@ -54,14 +53,11 @@ fn task(tx: &Tx, uid: Uid, row: Folded) -> Result<()> {
         return Ok(());
     };
     let scope = Scope::TasksOf(workstream);
-    let (true, Fields { name: Some(name), title: Some(title), impact, effort_days, state, created_at, .. }) =
-        (row.alive, row.fields)
-    else {
+    let Some(Task { name, title, impact, effort_days, state, created_at, .. }) = row.into_task(uid) else {
         tx.run("DELETE FROM tasks WHERE uid = ?", [uid])?;
         return scope.settle(tx);
     };
     let (name, wanted) = scope.entry(tx, uid, &name)?;
-    let state = state.unwrap_or_default();
     let holder = state.holder.as_ref();
     let values = params![
         uid,
@@ -69,9 +65,9 @@ fn task(tx: &Tx, uid: Uid, row: Folded) -> Result<()> {
         name,
         wanted,
         title,
-        impact.unwrap_or(DEFAULT_IMPACT),
-        effort_days.unwrap_or(DEFAULT_EFFORT_DAYS),
-        created_at.unwrap_or_default(),
+        impact,
+        effort_days,
+        created_at,
         state.status(),
         state.substate,
         state.claim,

@@ -7,6 +7,12 @@ pub enum Toward {
     Dependents,
 }
 
+impl Toward {
+    pub fn opposite(self) -> Self {
+        if self == Self::Blockers { Self::Dependents } else { Self::Blockers }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
     blockers: Adjacency,
@@ -144,13 +150,18 @@ impl Graph {
     pub fn strong_parts(&self) -> Vec<usize> {
         let mut parts = vec![usize::MAX; self.nodes()];
         let mut back = Walk::new(self.nodes());
-        for &node in self.walk(0..self.nodes(), Toward::Dependents, &|_| true).post_order.iter().rev() {
+        for &node in self.post_order().iter().rev() {
             if parts[node] == usize::MAX {
                 back.run(self, [node].into_iter(), Toward::Blockers, &|other| parts[other] == usize::MAX);
                 back.post_order.iter().for_each(|&member| parts[member] = node);
             }
         }
         parts
+    }
+
+    /// Each node comes after its dependents, except along an edge that closes a cycle.
+    pub fn post_order(&self) -> Vec<usize> {
+        self.walk(0..self.nodes(), Toward::Dependents, &|_| true).post_order
     }
 
     /// Every node reached from `starts`, themselves included.

@@ -42,6 +42,11 @@ impl Time {
         zone.to_datetime(self.timestamp()).strftime(format).to_string()
     }
 
+    /// How many milliseconds the zone's clocks are then ahead of UTC.
+    pub fn offset(self, zone: &TimeZone) -> i64 {
+        i64::from(zone.to_offset(self.timestamp()).seconds()) * 1000
+    }
+
     fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).unwrap_or_default()
     }

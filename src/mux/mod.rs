@@ -5,6 +5,7 @@ mod client;
 mod listing;
 mod panes;
 mod screen;
+pub mod wall;
 
 pub use client::Tmux;
 pub use listing::{Listed, Listing, Marks};

@@ -215,7 +215,7 @@ impl Opened {
         self.guarded(ALIVE, &format!("copy-mode -q -t '{}' ; {command}", self.id)).map(drop)
     }
 
-    fn is_ours(&self) -> String {
+    pub(super) fn is_ours(&self) -> String {
         format!("#{{&&:#{{==:#{{pane_id}},{}}},#{{==:#{{{PANE_OPTION}}},{}}}}}", self.id, self.owner)
     }
 

@@ -157,6 +157,15 @@ impl Db {
         self.all(sql, params![token, most], |row| row.try_into())
     }
 
+    /// Each state that a workstream's runs entered, and `None` where one ended, with the run's name. Oldest first.
+    pub fn state_changes(&self, workstream: Uid) -> Result<Vec<(String, Time, Option<AgentState>)>> {
+        let sql = "SELECT name, since, s.state FROM runs CROSS JOIN run_states s ON s.run = token WHERE workstream = ?1
+            UNION ALL SELECT name, ended_at, NULL FROM runs WHERE workstream = ?1 AND ended_at IS NOT NULL";
+        let mut changes: Vec<(_, Time, _)> = self.all(sql, [workstream], |row| row.try_into())?;
+        changes.sort_by_key(|change| change.1);
+        Ok(changes)
+    }
+
     /// Runs that have lost their row in `agents` without being ended, as after a delete in SQL.
     pub fn unlisted_runs(&self) -> Result<Vec<Run>> {
         self.all(

@@ -193,6 +193,29 @@ impl Db {
         })
     }
 
+    /// Every task of every workstream: its id, whether it is closed, its workstream, and its name and title.
+    pub fn all_task_words(&self) -> Result<Vec<(TaskId, bool, String, String)>> {
+        let sql = "SELECT t.id, t.status = 'CLOSED', w.name, t.local_id || ' ' || t.title
+            FROM tasks t CROSS JOIN workstreams w ON w.id = t.workstream_id";
+        self.all(sql, [], |row| row.try_into())
+    }
+
+    /// Shows each note of the database, with its row id, and keeps none in memory.
+    pub fn visit_notes(&self, mut visit: impl FnMut(i64, &str)) -> Result<()> {
+        let each = |row: &Row| {
+            visit(row.get(0)?, row.get_ref(1)?.as_str()?);
+            Ok(())
+        };
+        self.all("SELECT id, content FROM task_notes", [], each).map(drop)
+    }
+
+    /// A note's task, the names of its workstream and its task, and its text.
+    pub fn placed_note(&self, id: i64) -> Result<(TaskId, String, String, String)> {
+        let sql = "SELECT t.id, w.name, t.local_id, n.content FROM task_notes n CROSS JOIN tasks t ON t.id = n.task_id
+            CROSS JOIN workstreams w ON w.id = t.workstream_id WHERE n.id = ?";
+        self.one(sql, [id], |row| row.try_into())
+    }
+
     /// How many tasks of these workstreams are closed, how many there are, and how many are ready.
     pub fn progress(&self, workstreams: &[Workstream]) -> Result<(usize, usize, usize)> {
         let sql = "SELECT count(*) FILTER (WHERE status = 'CLOSED'), count(*),

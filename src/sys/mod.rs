@@ -7,6 +7,7 @@ pub mod lock;
 pub mod paths;
 pub mod process;
 
+use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use config::Config;
@@ -14,8 +15,13 @@ pub use paths::Paths;
 
 use crate::model::{Time, Uid};
 
+/// Milliseconds by which the clock is turned back, for the verbs that write the demo's past.
+pub const DEMO_LAG: &str = "MU_DEMO_LAG";
+
 pub fn now() -> Time {
-    time_of(SystemTime::now())
+    static LAG: LazyLock<u32> =
+        LazyLock::new(|| variable(DEMO_LAG).and_then(|ms| ms.parse().ok()).unwrap_or(0));
+    Time(time_of(SystemTime::now()).0 - i64::from(*LAG))
 }
 
 pub fn time_of(instant: SystemTime) -> Time {

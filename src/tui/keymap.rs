@@ -14,6 +14,10 @@ pub enum Action {
     Needs,
     Graph,
     AllTasks,
+    Wall,
+    Timeline,
+    Replay,
+    Find,
     FocusLeft,
     FocusDown,
     FocusUp,
@@ -52,6 +56,28 @@ pub enum Action {
     CycleSort,
     Fold,
     Unfold,
+    Left,
+    Right,
+    Forest,
+    ShowInGraph,
+    ShowFinished,
+    PanLeft,
+    PanDown,
+    PanUp,
+    PanRight,
+    ZoomIn,
+    ZoomOut,
+    Earlier,
+    Later,
+    StepBack,
+    StepOn,
+    ScrubBack,
+    ScrubOn,
+    FirstStep,
+    LastStep,
+    LastLooked,
+    EndReplay,
+    Go,
     Attach,
     YankClose,
     Snooze,
@@ -76,10 +102,29 @@ pub enum Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Place {
+    /// The live cards.
     Dashboard,
+    /// The cards of a replay.
+    #[strum(serialize = "past cards")]
+    Past,
+    /// Either of those.
+    #[strum(serialize = "dashboard")]
+    Cards,
+    /// Any page of a replay.
+    Replay,
     Popup,
     List,
     Filter,
+    Find,
+    /// A filter or find.
+    Typing,
+    #[strum(serialize = "a task")]
+    Task,
+    /// The graph, the wall and the timeline.
+    #[strum(serialize = "views")]
+    Grid,
+    Timeline,
+    Forest,
     #[strum(serialize = "task lists")]
     Tasks,
     #[strum(serialize = "all tasks")]
@@ -120,8 +165,13 @@ const TABLE: &[(Place, Action, &str, &str, &str)] = {
     &[
         (Dashboard, A::Open, "Enter", "open", "Open the focused card"),
         (Dashboard, A::Needs, "n", "needs you", "List what needs you"),
-        (Dashboard, A::Graph, "g", "graph", "Show the plan as a forest"),
-        (Dashboard, A::AllTasks, "t", "tasks", "List all tasks"),
+        (Past, A::Earlier, "Left h", "earlier", "Go one step back"),
+        (Past, A::Later, "Right l", "later", "Go one step on"),
+        (Cards, A::Graph, "g", "graph", "Show the plan as a graph"),
+        (Cards, A::AllTasks, "t", "tasks", "List all tasks"),
+        (Dashboard, A::Wall, "w", "wall", "Show every agent's pane on the wall"),
+        (Dashboard, A::Timeline, "T", "timeline", "Show the timeline, the burn-up chart and the estimate"),
+        (Dashboard, A::Replay, "R", "replay", "Replay the history, from when you last looked"),
         (Dashboard, A::FocusLeft, "Left h", "", "Focus the card to the left"),
         (Dashboard, A::FocusDown, "Down j", "", "Focus the card below"),
         (Dashboard, A::FocusUp, "Up k", "", "Focus the card above"),
@@ -139,10 +189,29 @@ const TABLE: &[(Place, Action, &str, &str, &str)] = {
         (Diff, A::PreviousFile, "F {", "", "Go to the previous file"),
         (Diff, A::NextHunk, "n ]", "hunk", "Go to the next hunk"),
         (Diff, A::PreviousHunk, "N [", "", "Go to the previous hunk"),
-        (Graph, A::Fold, "Left h", "fold", "Fold the branch, or go to its parent"),
-        (Graph, A::Unfold, "Right l", "unfold", "Unfold the branch"),
+        (Forest, A::Fold, "Left h", "fold", "Fold the branch, or go to its parent"),
+        (Forest, A::Unfold, "Right l", "unfold", "Unfold the branch"),
+        (Grid, A::Left, "Left h", "", "Move left: to a blocker, or an earlier task"),
+        (Grid, A::Right, "Right l", "", "Move right: to a dependent, or a later task"),
+        (Graph, A::Forest, "v", "forest", "Switch to the forest"),
+        (Task, A::ShowInGraph, "v", "graph", "Show the task in the graph"),
+        (Graph, A::ShowFinished, "f", "finished", "Unfold finished work, or fold it away"),
+        (Graph, A::PanLeft, "H", "", "Pan left"),
+        (Graph, A::PanDown, "J", "", "Pan down"),
+        (Graph, A::PanUp, "K", "", "Pan up"),
+        (Graph, A::PanRight, "L", "", "Pan right"),
+        (Timeline, A::ZoomIn, "i", "zoom in", "Show a shorter time"),
+        (Timeline, A::ZoomOut, "o", "out", "Show a longer time"),
+        (Replay, A::StepBack, ",", "step back", "Go one step back"),
+        (Replay, A::StepOn, ".", "on", "Go one step on"),
+        (Replay, A::ScrubBack, "<", "scrub back", "Go many steps back"),
+        (Replay, A::ScrubOn, ">", "on", "Go many steps on"),
+        (Replay, A::FirstStep, "[", "", "Go to the first step"),
+        (Replay, A::LastStep, "]", "", "Go to the latest step"),
+        (Replay, A::LastLooked, "'", "", "Go to when you last looked"),
         (List, A::Drill, "Enter", "open", "Open the row"),
         (List, A::Filter, "/", "filter", "Filter the rows"),
+        (Anywhere, A::Find, ": Ctrl+P", "find", "Find a task, note, agent, workstream or action"),
         (Anywhere, A::Yank, "y", "copy", "Copy the command of the row, or of a card's first"),
         (Popup, A::ChooseYank, "Y", "commands", "Choose among all the row's commands"),
         (Popup, A::Down, "Down j", "", "Move down"),
@@ -161,11 +230,12 @@ const TABLE: &[(Place, Action, &str, &str, &str)] = {
         (AllTasks, A::CycleBlocked, "b", "", "Blocked tasks: all, only, or hidden"),
         (AllTasks, A::CycleSort, "s", "", "Sort by ROI, recency, age or id"),
         (Filter, A::Accept, "Enter", "keep", "Keep the filter and go back to the rows"),
-        (Filter, A::Cancel, "Esc", "cancel", "Clear the filter"),
-        (Filter, A::Erase, "Backspace", "", "Erase a character"),
-        (Filter, A::EraseAll, "Ctrl+U", "", "Erase the whole filter"),
-        (Filter, A::NextMatch, "Down Ctrl+N", "", "Move to the next match"),
-        (Filter, A::PreviousMatch, "Up Ctrl+P", "", "Move to the previous match"),
+        (Find, A::Go, "Enter", "go", "Go to what was found"),
+        (Typing, A::Cancel, "Esc", "cancel", "Clear the filter, or leave find"),
+        (Typing, A::Erase, "Backspace", "", "Erase a character"),
+        (Typing, A::EraseAll, "Ctrl+U", "", "Erase the whole filter"),
+        (Typing, A::NextMatch, "Down Ctrl+N", "", "Move to the next match"),
+        (Typing, A::PreviousMatch, "Up Ctrl+P", "", "Move to the previous match"),
         (Anywhere, A::Faster, "+", "", "Look for changes more often"),
         (Anywhere, A::Slower, "-", "", "Look for changes less often"),
         (Anywhere, A::DefaultTick, "=", "", "Look for changes every 50 ms again"),
@@ -173,6 +243,7 @@ const TABLE: &[(Place, Action, &str, &str, &str)] = {
         (Anywhere, A::Refresh, "r F5", "", "Read everything again now"),
         (Anywhere, A::Help, "? F1", "help", "Show the keys and symbols"),
         (Popup, A::Back, "Esc q", "back", "Go back one level"),
+        (Past, A::EndReplay, "Esc q R", "present", "Return to the present"),
         (Dashboard, A::Quit, "q", "quit", "Quit"),
         (Always, A::Suspend, "Ctrl+Z", "", "Suspend"),
         (Always, A::Redraw, "Ctrl+L", "", "Redraw the screen"),
@@ -181,13 +252,17 @@ const TABLE: &[(Place, Action, &str, &str, &str)] = {
 };
 
 /// The places that can apply together, within which no key may mean two things.
-const TOGETHER: [&[Place]; 7] = {
+const TOGETHER: [&[Place]; 11] = {
     use Place::*;
     [
-        &[Dashboard, Anywhere, Always],
-        &[Filter, Always],
-        &[Popup, List, Tasks, AllTasks, Agent, Anywhere, Always],
-        &[Popup, List, Tasks, Graph, Agent, Anywhere, Always],
+        Place::AT_THE_CARDS,
+        &[Past, Cards, Replay, Anywhere, Always],
+        &[Filter, Typing, Always],
+        &[Find, Typing, Always],
+        &[Popup, List, Tasks, AllTasks, Task, Agent, Replay, Anywhere, Always],
+        &[Popup, List, Tasks, Forest, Task, Agent, Replay, Anywhere, Always],
+        &[Popup, List, Tasks, Graph, Grid, Agent, Replay, Anywhere, Always],
+        &[Popup, List, Timeline, Grid, Task, Agent, Anywhere, Always],
         &[Popup, List, Needs, Agent, Anywhere, Always],
         &[Popup, List, Commit, Anywhere, Always],
         &[Popup, Commit, Diff, Anywhere, Always],
@@ -269,7 +344,7 @@ impl Default for Keymap {
             || Card::ALL[1..].iter().chain(&Card::ALL[..1]).map(|&card| (card, card.digit(), card.title()));
         let popups = cards().map(|(card, digit, title)| {
             let keys = format!("Shift+{digit} {}", char::from(SHIFTED[digit]));
-            binding(Place::Dashboard, Action::Popup(card), &keys, "", format!("Open {title}"))
+            binding(Place::Cards, Action::Popup(card), &keys, "", format!("Open {title}"))
         });
         let toggles = cards().map(|(card, digit, title)| {
             binding(
@@ -280,8 +355,7 @@ impl Default for Keymap {
                 format!("Show or hide {title}"),
             )
         });
-        let after_the_dashboard =
-            bindings.iter().take_while(|binding| binding.place == Place::Dashboard).count();
+        let after_the_dashboard = bindings.iter().take_while(|binding| binding.place != Place::Agent).count();
         bindings.splice(after_the_dashboard..after_the_dashboard, popups.chain(toggles).collect::<Vec<_>>());
         Self { bindings }
     }
@@ -303,6 +377,8 @@ impl Binding {
 }
 
 impl Place {
+    pub const AT_THE_CARDS: &[Self] = &[Self::Dashboard, Self::Cards, Self::Anywhere, Self::Always];
+
     fn meets(self, other: Self) -> bool {
         TOGETHER.iter().any(|places| places.contains(&self) && places.contains(&other))
     }

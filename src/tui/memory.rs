@@ -1,23 +1,46 @@
-//! What the dashboard remembers between runs: the digits of the hidden cards, in a file of their own.
+//! What the dashboard remembers between runs, each thing in a small file of its own.
 
 use std::path::PathBuf;
 
-use crate::model::Result;
+use crate::model::{Result, Time};
 use crate::sys::{Paths, paths};
 use crate::view::Card;
 
-pub fn hidden_cards(paths: &Paths) -> Vec<Card> {
-    let digits = std::fs::read_to_string(file(paths)).unwrap_or_default();
-    Card::ALL.iter().copied().filter(|card| digits.contains(&card.digit().to_string())).collect()
+#[derive(Default)]
+pub struct Memory {
+    pub hidden: Vec<Card>,
+    /// The last key or click of the run before.
+    pub last_looked: Option<Time>,
 }
 
-pub fn remember_hidden_cards(paths: &Paths, hidden: &[Card]) -> Result<()> {
-    paths::write_private(
-        &file(paths),
-        &hidden.iter().map(|card| card.digit().to_string()).collect::<String>(),
-    )
+impl Memory {
+    pub fn recall(paths: &Paths) -> Self {
+        let read = |file| std::fs::read_to_string(file).unwrap_or_default();
+        let digits = read(hidden_cards(paths));
+        Self {
+            hidden: Card::ALL
+                .iter()
+                .copied()
+                .filter(|card| digits.contains(&card.digit().to_string()))
+                .collect(),
+            last_looked: read(last_look(paths)).trim().parse().ok(),
+        }
+    }
+
+    pub fn keep_hidden_cards(paths: &Paths, hidden: &[Card]) -> Result<()> {
+        let digits: String = hidden.iter().map(|card| card.digit().to_string()).collect();
+        paths::write_private(&hidden_cards(paths), &digits)
+    }
+
+    pub fn keep_last_look(paths: &Paths, at: Time) -> Result<()> {
+        paths::write_private(&last_look(paths), &at.to_string())
+    }
 }
 
-fn file(paths: &Paths) -> PathBuf {
+fn hidden_cards(paths: &Paths) -> PathBuf {
     paths.state.join("hidden-cards")
+}
+
+fn last_look(paths: &Paths) -> PathBuf {
+    paths.state.join("last-looked")
 }

@@ -14,6 +14,7 @@ mod terminal;
 
 pub use app::{App, Effect, Message, Snapshot, Wish};
 pub use chord::Chord;
+pub use memory::Memory;
 pub use runtime::{run, show_once};
 
 use crate::sys::{Config, Paths};

@@ -13,7 +13,7 @@ use super::clipboard::{self, Route};
 use super::feeds::{Fast, Feeds};
 use super::handover::{self, Jump};
 use super::terminal::{self, Screen};
-use super::{App, Effect, Message, Options, memory};
+use super::{App, Effect, Memory, Message, Options};
 use crate::board::{Board, Overview};
 use crate::model::{Error, Result, Time};
 use crate::sys::{self, paths};
@@ -49,13 +49,8 @@ const QUEUE: usize = 64;
 pub fn run(options: Options) -> Result<()> {
     let mut fast = Fast::new(&options.paths)?;
     let first = fast.load(options.first.as_deref().unwrap_or_default())?;
-    let app = App::new(
-        &options,
-        first,
-        options.paths.plain_shell(),
-        memory::hidden_cards(&options.paths),
-        sys::now(),
-    )?;
+    let app =
+        App::new(&options, first, options.paths.plain_shell(), Memory::recall(&options.paths), sys::now())?;
     let program = paths::this_program()?.into();
     block_on(async {
         let (post, mut reports) = listen()?;
@@ -66,12 +61,12 @@ pub fn run(options: Options) -> Result<()> {
             poster.blocking_send(Report::Message(message)).is_ok()
         })?;
         let mut runtime = Runtime { options: &options, app, screen, feeds, post, program, returned_at: None };
-        while let Some(report) = reports.recv().await {
+        'open: while let Some(report) = reports.recv().await {
             let (began, mut next) = (Instant::now(), Some(report));
             // A burst is taken in whole before the one frame that shows its outcome.
             while let Some(report) = next.take() {
                 if runtime.handle(report)?.is_break() {
-                    return Ok(());
+                    break 'open;
                 }
                 next =
                     (began.elapsed() < Duration::from_millis(16)).then(|| reports.try_recv().ok()).flatten();
@@ -80,6 +75,10 @@ pub fn run(options: Options) -> Result<()> {
                 break;
             }
             runtime.feeds.follow(runtime.app.wish());
+        }
+        // A popup shows what needs you, which is no look at the plan.
+        if let Some(at) = runtime.app.last_looked().filter(|_| !options.popup) {
+            let _ = Memory::keep_last_look(&options.paths, at);
         }
         Ok(())
     })
@@ -193,7 +192,7 @@ impl Runtime<'_> {
             Effect::Redraw => self.screen.forget(),
             Effect::Refresh => self.feeds.refresh(),
             Effect::Remember(hidden) => {
-                if let Err(error) = memory::remember_hidden_cards(paths, &hidden) {
+                if let Err(error) = Memory::keep_hidden_cards(paths, &hidden) {
                     self.say(Role::Warn, "not remembered:", error.message);
                 }
             }

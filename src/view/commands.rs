@@ -52,6 +52,8 @@ fn of_task(scene: Scene, index: usize) -> Vec<Suggestion> {
     let (plan, ws) = (&scene.board.plan, scene.board.workstream.name.as_str());
     let (task, name) = (&plan.tasks[index], plan.tasks[index].name.as_str());
     let mut commands = match task.status() {
+        // What would have been right then may be wrong now.
+        _ if scene.board.as_of.is_some() => Vec::new(),
         Status::Closed => vec![suggest::open(ws, name)],
         Status::InProgress => vec![suggest::close(ws, name), suggest::release(ws, name)],
         Status::Open if task.is_parked() => vec![suggest::unpark(ws, name)],

@@ -46,9 +46,13 @@ pub fn draw(buffer: &mut Buffer, area: Rect, scene: Scene, settings: &Settings) 
     );
     let (strip, rest) = split(below, lines.len());
     paint(buffer, strip, lines);
+    Drawn { tabs, strip, layout: draw_cards(buffer, rest, scene, settings) }
+}
+
+pub fn draw_cards(buffer: &mut Buffer, area: Rect, scene: Scene, settings: &Settings) -> Layout {
     let tables: Vec<_> = Card::ALL.iter().map(|card| card.table(scene, Size::Card)).collect();
     let layout = layout::arrange(
-        rest,
+        area,
         settings.hidden,
         &std::array::from_fn(|digit| tables[digit].len),
         &settings.previous,
@@ -56,7 +60,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, scene: Scene, settings: &Settings) 
     for &(card, rect) in &layout.cards {
         draw_card(buffer, rect, card, &tables[card.digit()], scene.look, settings);
     }
-    Drawn { tabs, strip, layout }
+    layout
 }
 
 /// For a popup on an empty database, which is most likely not the one that was meant.
@@ -155,10 +159,25 @@ pub fn frame(
     title: Vec<Span<'static>>,
     foot: Vec<Span<'static>>,
 ) -> Rect {
-    let style = look.style(if focused { Role::Focus } else { Role::Border });
-    let block = Block::bordered().border_set(look.glyphs.border).border_style(style);
-    let inner = block.inner(area);
-    block.render(area, buffer);
+    let inner = border(buffer, area, look, if focused { Role::Focus } else { Role::Border });
+    caption(buffer, area, look, title, foot);
+    inner
+}
+
+/// Returns the area inside.
+pub fn border(buffer: &mut Buffer, area: Rect, look: &Look, role: Role) -> Rect {
+    let block = Block::bordered().border_set(look.glyphs.border).border_style(look.style(role));
+    (&block).render(area, buffer);
+    block.inner(area).intersection(buffer.area)
+}
+
+pub fn caption(
+    buffer: &mut Buffer,
+    area: Rect,
+    look: &Look,
+    title: Vec<Span<'static>>,
+    foot: Vec<Span<'static>>,
+) {
     let room = usize::from(area.width).saturating_sub(6);
     for (spans, is_title) in [(title, true), (foot, false)] {
         let words = text::clip(spans.into(), room, look.glyphs.ellipsis);
@@ -170,7 +189,6 @@ pub fn frame(
             buffer.set_line(x + 1, y, &words, width);
         }
     }
-    inner
 }
 
 /// Blanks an area to the theme's ground.

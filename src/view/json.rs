@@ -30,6 +30,8 @@ pub struct Task<'a> {
     claimed_at: Option<Time>,
     closed_at: Option<Time>,
     roi: Number,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frees: Option<usize>,
 }
 
 /// Written as 2, not 2.0, when it is whole.
@@ -97,6 +99,7 @@ pub fn task<'a>(workstream: &'a str, task: &'a model::Task) -> Task<'a> {
         claimed_at: task.state.claimed_at,
         closed_at: task.state.closed_at,
         roi: Number(task.roi()),
+        frees: None,
     }
 }
 
@@ -229,6 +232,10 @@ pub fn state<'a>(
 ) -> State<'a> {
     let (plan, ws) = (&*board.plan, board.workstream.name.as_str());
     let tasks = |list: &[usize]| list.iter().map(|&index| task(ws, &plan.tasks[index])).collect();
+    let freeing = |list: &[usize]| {
+        let counted = list.iter().zip(plan.downstream_counts(list));
+        counted.map(|(&index, frees)| Task { frees: Some(frees), ..task(ws, &plan.tasks[index]) }).collect()
+    };
     let names = |list: &[usize]| list.iter().map(|&index| plan.tasks[index].name.as_str()).collect();
     let track = |(position, track): (usize, &crate::board::plan::Track)| Track {
         roots: tasks(&track.goals),
@@ -243,9 +250,9 @@ pub fn state<'a>(
         agents: board.agents.iter().map(agent).collect(),
         orphans: board.orphans.iter().map(orphan).collect(),
         tracks: plan.tracks.iter().enumerate().map(track).collect(),
-        ready: tasks(&plan.ready),
+        ready: freeing(&plan.ready),
         blocked: tasks(&plan.blocked),
-        in_progress: tasks(&plan.in_progress),
+        in_progress: freeing(&plan.in_progress),
         recent_closed: tasks(&plan.closed[..plan.closed.len().min(RECENT_CLOSED)]),
         critical_path: names(&plan.critical_path),
         workspaces: board.workspaces.iter().map(workspace).collect(),

@@ -80,6 +80,21 @@ impl Look {
         at.local(&self.zone, "%Y-%m-%d %H:%M")
     }
 
+    /// With the date, unless that is today's.
+    pub fn moment(&self, at: Time, now: Time) -> String {
+        let is_same = |format| at.local(&self.zone, format) == now.local(&self.zone, format);
+        at.local(
+            &self.zone,
+            if is_same("%F") {
+                "%H:%M"
+            } else if is_same("%Y") {
+                "%b %-d %H:%M"
+            } else {
+                "%F"
+            },
+        )
+    }
+
     /// A bar never looks full before it is, and shows any work that is under way.
     pub fn bar(&self, done: usize, active: usize, total: usize, width: usize) -> Line<'static> {
         let cells = |count: usize| count * width / total.max(1);

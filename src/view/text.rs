@@ -63,6 +63,19 @@ pub fn clip(line: Line<'static>, room: usize, ellipsis: &'static str) -> Line<'s
     Line::from(spans).style(line.style)
 }
 
+/// Without its first cells.
+pub fn skip(line: Line<'static>, mut cells: usize) -> Line<'static> {
+    let rest = |span: Span<'static>| {
+        let (mut words, mut gap) = (&*span.content, 0);
+        while let Some(cluster) = words.graphemes(true).next().filter(|_| cells > 0) {
+            (words, gap) = (&words[cluster.len()..], cluster.width().saturating_sub(cells));
+            cells = cells.saturating_sub(cluster.width());
+        }
+        Span::styled(" ".repeat(gap) + words, span.style)
+    };
+    line.spans.into_iter().map(rest).collect()
+}
+
 /// Cuts the middle, since ids tend to differ at their ends.
 pub fn shorten(words: &str, room: usize, ellipsis: &str) -> String {
     if width(words) <= room {
@@ -129,6 +142,13 @@ pub fn roi(value: f64) -> String {
         ..999.5 => format!("{value:.0}"),
         _ => format!("{:.0}k", (value / 1000.0).min(99.0)),
     }
+}
+
+/// In the largest unit that it has two of.
+pub fn duration(milliseconds: i64) -> String {
+    let units = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000)];
+    let (unit, size) = units.into_iter().find(|(_, size)| milliseconds >= 2 * size).unwrap_or(("s", 1000));
+    format!("{:.0}{unit}", milliseconds as f64 / size as f64)
 }
 
 /// To two decimals at most.

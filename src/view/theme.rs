@@ -37,6 +37,8 @@ pub enum Role {
     Busy,
     Idle,
     Critical,
+    Upstream,
+    Downstream,
     Code,
     Commit,
     Added,

@@ -9,8 +9,10 @@ use clap::{Args, Subcommand};
 pub use read::list as print_tasks;
 
 use super::{Context, input};
+use crate::model::graph::Toward;
 use crate::model::task::{DEFAULT_EFFORT_DAYS, DEFAULT_IMPACT, Order};
 use crate::model::{Result, Substate, Time};
+use crate::view::graph::Format;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -40,11 +42,15 @@ pub enum Verb {
     Show(Id),
     /// Show all that blocks a task, as a tree
     Tree {
-        #[command(flatten)]
-        task: Id,
+        /// The task's id, or workstream/id. With --format and no id, the whole plan
+        #[arg(required_unless_present = "format")]
+        id: Option<String>,
         /// Show what it blocks instead
-        #[arg(long)]
+        #[arg(long, requires = "id")]
         down: bool,
+        /// Write the graph for another program to draw: mermaid or dot
+        #[arg(long, value_parser = input::choice::<Format>)]
+        format: Option<Format>,
     },
     /// Read a task's notes, oldest first
     Notes(Notes),
@@ -262,7 +268,13 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
         Verb::List { filter, sort } => return read::all(context, filter, *sort),
         Verb::Next { count, filter, sort } => return read::next(context, filter, *sort, *count),
         Verb::Show(task) => return read::show(context, &task.id),
-        Verb::Tree { task, down } => return read::tree(context, &task.id, *down),
+        Verb::Tree { id, down, format } => {
+            let toward = if *down { Toward::Dependents } else { Toward::Blockers };
+            return match format {
+                Some(format) => read::graph(context, id.as_deref(), toward, *format),
+                None => read::tree(context, id.as_deref().unwrap_or_default(), toward),
+            };
+        }
         Verb::Notes(args) => return read::notes(context, args),
         Verb::OwnedBy { agent, all, include_closed } => {
             return read::owned_by(context, agent, *all, *include_closed);

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Filter, Notes};
+use crate::board::Plan;
 use crate::board::tree::{self, Branch};
 use crate::cli::output::{Out, plain};
 use crate::cli::{Context, input};
@@ -11,6 +12,7 @@ use crate::model::task::Order;
 use crate::model::{Error, Note, Result, Task, text};
 use crate::store::TaskFilter;
 use crate::view::glyphs::UNICODE;
+use crate::view::graph::{self, Format};
 use crate::view::{Role, json};
 
 /// A deeper branch is indented no further, and says its depth instead.
@@ -136,11 +138,30 @@ pub fn notes(context: &mut Context, args: &Notes) -> Result<()> {
     }
 }
 
-pub fn tree(context: &mut Context, id: &str, down: bool) -> Result<()> {
-    let (toward, direction) =
-        if down { (Toward::Dependents, "dependents") } else { (Toward::Blockers, "blockers") };
+pub fn graph(context: &mut Context, id: Option<&str>, toward: Toward, format: Format) -> Result<()> {
+    let (ws, root) = match id {
+        Some(id) => context.task(id).map(|(ws, task)| (ws, Some(task.id)))?,
+        None => (context.workstream()?, None),
+    };
+    let plan = context.crew.db().snapshot(|db| Plan::load(db, &ws))?;
+    let mut tasks = match root {
+        Some(root) => plan.graph.reached(plan.index_of(root).as_slice(), toward, |_| true),
+        None => (0..plan.tasks.len()).collect(),
+    };
+    tasks.sort_unstable();
+    let lines = graph::export(&plan, &tasks, format);
+    if context.out.is_json {
+        return context
+            .out
+            .json(&serde_json::json!({ "format": format.to_string(), "text": lines.join("\n") }));
+    }
+    context.out.lines(lines)
+}
+
+pub fn tree(context: &mut Context, id: &str, toward: Toward) -> Result<()> {
+    let (direction, hint) =
+        if toward == Toward::Blockers { ("blockers", "; --down for dependents") } else { ("dependents", "") };
     let (ws, root) = context.task(id)?;
-    let hint = if down { "" } else { "; --down for dependents" };
     let heading = format!("Tree of {}  ({direction} below{hint})", root.name);
     let branches = context.crew.db().snapshot(|db| tree::unroll(db, root, toward))?;
     if context.out.is_json {

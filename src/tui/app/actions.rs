@@ -31,7 +31,28 @@ impl App {
             Action::Help => self.open(Source::Help(self.places())),
             Action::Needs => self.open(Source::Needs),
             Action::AllTasks => self.open(Source::AllTasks),
-            Action::Graph => self.pages.push(Page::forest(self.world.env())),
+            Action::Graph => self.pages.push(Page::graph(None, self.world.env())),
+            Action::Wall => self.pages.push(Page::wall(self.world.env())),
+            Action::Timeline => self.pages.push(Page::timeline(self.world.env())),
+            Action::Find => {
+                self.world.replay.is_some().then(|| self.end_replay());
+                self.pages.push(Page::finder(self.world.env()));
+            }
+            Action::Go => return self.go_to_found(),
+            Action::Replay => self.start_replay(),
+            Action::EndReplay => return self.end_replay(),
+            Action::Earlier
+            | Action::Later
+            | Action::StepBack
+            | Action::StepOn
+            | Action::ScrubBack
+            | Action::ScrubOn
+            | Action::FirstStep
+            | Action::LastStep
+            | Action::LastLooked => return self.wind(action),
+            Action::Popup(card) if self.world.replay.is_some() && !card.is_of_the_plan() => {
+                return self.say(Role::Warn, card.title(), "is no part of the history");
+            }
             Action::Popup(card) => self.open(Source::Card(card)),
             Action::Open => match self.focused() {
                 Some((card, _)) => self.open(Source::Card(card)),
@@ -59,6 +80,10 @@ impl App {
         let (env, page) = (self.world.env(), self.pages.last_mut()?);
         match (action, page.key()) {
             (Action::Back, _) if !page.is_filtered() => return self.back(),
+            (Action::Cancel, _) if page.find().is_some() => return self.back(),
+            (Action::Drill, _) if page.find().is_some() => return self.go_to_found(),
+            (Action::Forest | Action::ShowInGraph, _) if page.shows_the_plan() => page.switch_form(env),
+            (Action::ShowInGraph, Some(Key::Task(id))) => self.pages.push(Page::graph(Some(id), env)),
             (Action::Drill | Action::Yank, _) if page.is_choice() => {
                 let chosen = page.commands(env).into_iter().next();
                 self.pages.pop();

@@ -67,6 +67,7 @@ impl App {
         let (look, places) = (&self.world.look, self.places());
         let applies = |action| match action {
             Action::Open => self.focused().is_some(),
+            Action::StepBack | Action::StepOn => !self.pages.is_empty(),
             Action::Yank if self.pages.is_empty() => true,
             Action::Drill | Action::Yank | Action::ChooseYank => {
                 self.pages.last().is_some_and(|page| page.offers(action, self.world.env()))

@@ -2,8 +2,10 @@
 
 mod actions;
 mod draw;
+mod find;
 mod footer;
 mod mouse;
+mod replay;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -13,9 +15,10 @@ use std::time::Duration;
 use crossterm::event::{Event, KeyEventKind};
 use ratatui::layout::Position;
 
+use self::replay::{Presence, Replay};
 use super::keymap::{Keymap, Place};
 use super::pages::{Env, Page, Source};
-use super::{Chord, Options};
+use super::{Chord, Memory, Options};
 use crate::board::detail::{Content, Topic};
 use crate::board::{Board, Need, Overview};
 use crate::model::suggest::Shell;
@@ -41,6 +44,9 @@ pub struct App {
     said: Option<Said>,
     failure: Option<String>,
     last_click: Option<(Time, Position)>,
+    presence: Presence,
+    /// Something that was found is yet to be opened.
+    is_going: bool,
     is_popup: bool,
     database: PathBuf,
     label: Option<&'static str>,
@@ -50,6 +56,7 @@ pub struct App {
 /// What pages are drawn from.
 struct World {
     snapshot: Snapshot,
+    replay: Option<Replay>,
     ids: Ids,
     look: Look,
     keymap: Keymap,
@@ -118,16 +125,11 @@ const SAID_MS: i64 = 30_000;
 const CONTENTS_KEPT: usize = 8;
 
 impl App {
-    pub fn new(
-        options: &Options,
-        first: Snapshot,
-        shell: Shell,
-        hidden: Vec<Card>,
-        now: Time,
-    ) -> Result<Self> {
+    pub fn new(options: &Options, first: Snapshot, shell: Shell, memory: Memory, now: Time) -> Result<Self> {
         let world = World {
             ids: Ids::of(&first.board.plan),
             snapshot: first,
+            replay: None,
             look: options.look.clone(),
             keymap: Keymap::new(&options.config)?,
             shell,
@@ -141,7 +143,9 @@ impl App {
             tabs: options.only.clone(),
             follows_new_tabs: options.only.is_empty(),
             wanted: world.snapshot.board.workstream.name.clone(),
-            hidden,
+            hidden: memory.hidden,
+            presence: Presence::since(memory.last_looked),
+            is_going: false,
             focus: None,
             drawn: Drawn::default(),
             tick: DEFAULT_TICK,
@@ -171,8 +175,9 @@ impl App {
         let effect = match message {
             Message::Input(event) => self.input(event),
             Message::Snapshot(snapshot) => self.take(*snapshot),
+            Message::Detail(topic, content) if matches!(*topic, Topic::Past(..)) => self.take_past(&content),
             Message::Detail(topic, content) => {
-                let changes_a_list = matches!(*topic, Topic::Work(_));
+                let changes_rows = matches!(*topic, Topic::Work(_) | Topic::Lanes(_) | Topic::Find(_));
                 let contents = &mut self.world.contents;
                 contents.retain(|(known, _)| *known != *topic);
                 contents.push((*topic, content));
@@ -181,24 +186,33 @@ impl App {
                 surplus
                     .filter(|_| self.world.contents.len() > CONTENTS_KEPT)
                     .map(|oldest| self.world.contents.remove(oldest));
-                self.refresh_pages(changes_a_list)
+                changes_rows.then(|| self.refresh_pages()).flatten()
             }
             Message::Failure(why) => self.failure.replace(why).and(None),
             Message::Say(role, lead, rest) => self.say(role, lead, rest),
             Message::Tick => None,
         };
-        effect.into_iter().collect()
+        effect.into_iter().chain(self.is_going.then(|| self.go_to_found()).flatten()).collect()
+    }
+
+    /// When the latest key or click came.
+    pub fn last_looked(&self) -> Option<Time> {
+        self.presence.latest
     }
 
     pub fn wish(&self) -> Wish {
         // A drill keeps what the list beneath it stands on.
         let beneath = self.pages.iter().filter_map(|page| page.source_topic(self.world.env()));
-        let topics =
-            beneath.chain(self.pages.last().and_then(|page| page.detail_topic(self.world.env()))).collect();
+        let top = self.pages.last().and_then(|page| page.detail_topic(self.world.env()));
+        let topics = self.replay_topic().into_iter().chain(beneath).chain(top).collect();
         Wish { tab: self.wanted.clone(), tick: self.tick, paused: self.paused, topics }
     }
 
     fn input(&mut self, event: Event) -> Option<Effect> {
+        if matches!(event, Event::Key(_) | Event::Mouse(_)) {
+            self.presence.notice(self.world.now);
+            self.is_going = false;
+        }
         let typed = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 let chord = Chord::from(key);
@@ -218,9 +232,13 @@ impl App {
     }
 
     fn places(&self) -> Vec<Place> {
-        let mut places =
-            self.pages.last().map_or(vec![Place::Dashboard], |page| page.places(self.world.env()));
-        places.extend((places != [Place::Filter]).then_some(Place::Anywhere));
+        let cards =
+            vec![if self.world.replay.is_some() { Place::Past } else { Place::Dashboard }, Place::Cards];
+        let mut places = self.pages.last().map_or(cards, |page| page.places(self.world.env()));
+        if !places.contains(&Place::Typing) {
+            places.extend(self.world.replay.as_ref().map(|_| Place::Replay));
+            places.push(Place::Anywhere);
+        }
         places.push(Place::Always);
         places
     }
@@ -233,7 +251,7 @@ impl App {
         }
         self.failure = None;
         self.add_new_tabs();
-        self.refresh_pages(true);
+        self.refresh_pages();
         let stopping = self.world.snapshot.overview.needs.iter().filter(|need| need.stops_work());
         let new: Vec<_> =
             stopping.clone().filter(|need| !self.announced.contains(&need.id())).cloned().collect();
@@ -261,8 +279,8 @@ impl App {
         }
     }
 
-    fn refresh_pages(&mut self, needed: bool) -> Option<Effect> {
-        self.pages.iter_mut().filter(|_| needed).for_each(|page| page.refresh(self.world.env()));
+    fn refresh_pages(&mut self) -> Option<Effect> {
+        self.pages.iter_mut().for_each(|page| page.refresh(self.world.env()));
         None
     }
 
@@ -288,8 +306,12 @@ impl App {
 impl World {
     fn env(&self) -> Env<'_> {
         let Snapshot { overview, board } = &self.snapshot;
+        let (board, overview, ids) = match self.replay.as_ref().and_then(|replay| replay.shown.as_ref()) {
+            Some(shown) => (&shown.past.board, &shown.overview, &shown.ids),
+            None => (board, overview, &self.ids),
+        };
         Env {
-            scene: Scene { board, overview, look: &self.look, ids: &self.ids, now: self.now },
+            scene: Scene { board, overview, look: &self.look, ids, now: board.as_of.unwrap_or(self.now) },
             keymap: &self.keymap,
             shell: &self.shell,
             offers_spawn: self.offers_spawn,

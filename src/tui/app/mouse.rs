@@ -11,7 +11,14 @@ const DOUBLE_CLICK_MS: i64 = 400;
 impl App {
     pub(super) fn mouse(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) -> Option<Effect> {
         let at = Position::new(column, row);
+        let (strip, is_past) = (self.drawn.strip, self.world.replay.is_some());
+        let winds = is_past && (self.pages.is_empty() || strip.contains(at));
         match kind {
+            MouseEventKind::ScrollDown if winds => return self.act(Action::StepOn),
+            MouseEventKind::ScrollUp if winds => return self.act(Action::StepBack),
+            MouseEventKind::Down(_) | MouseEventKind::Drag(_) if is_past && strip.contains(at) => {
+                return self.wind_to((at.x - strip.x).into(), strip.width.into());
+            }
             MouseEventKind::ScrollDown => self.pages.last_mut()?.wheel(at, 1, self.world.env()),
             MouseEventKind::ScrollUp => self.pages.last_mut()?.wheel(at, -1, self.world.env()),
             MouseEventKind::Down(MouseButton::Left) => return self.click(at),
@@ -30,7 +37,9 @@ impl App {
             is_double.then_some(Action::Needs).filter(|_| self.pages.is_empty())
         } else if let Some(page) = self.pages.last_mut() {
             (page.click(at, self.world.env()) && is_double).then_some(Action::Drill)
-        } else if let Some((tab, _)) = self.drawn.tabs.iter().find(|(_, rect)| rect.contains(at)) {
+        } else if let Some((tab, _)) =
+            self.drawn.tabs.iter().find(|(_, rect)| rect.contains(at) && self.world.replay.is_none())
+        {
             self.wanted = self.tabs.get(*tab)?.clone();
             None
         } else {

@@ -14,13 +14,15 @@ struct Reading {
     topic: Topic,
     content: Content,
     at: Instant,
+    took: Duration,
     version: Option<i64>,
 }
 
 pub(super) fn run(paths: &Paths, mut wish: Wish, orders: &Receiver<Order>, post: impl Fn(Message) -> bool) {
-    let (mut db, mut readings) = (None, Vec::<Reading>::new());
+    let (mut db, mut readings, mut reel) = (None, Vec::<Reading>::new(), None);
     loop {
         readings.retain(|reading| wish.topics.contains(&reading.topic));
+        reel.take_if(|_| !wish.topics.iter().any(|topic| matches!(topic, Topic::Past(..))));
         for topic in &wish.topics {
             // Most dashboards never open a popup, and so never need the connection.
             db = db.or_else(|| Db::open(&paths.db).ok());
@@ -28,18 +30,28 @@ pub(super) fn run(paths: &Paths, mut wish: Wish, orders: &Receiver<Order>, post:
             let (version, last) =
                 (db.data_version().ok(), readings.iter().position(|reading| reading.topic == *topic));
             let is_stale = |last: &Reading| {
-                topic.interval().map_or(last.version != version, |interval| last.at.elapsed() >= interval)
+                // A busy crew must not keep a long read going all the time.
+                let is_outdated = last.version != version && last.at.elapsed() >= last.took * 10;
+                topic.interval().map_or(is_outdated, |interval| last.at.elapsed() >= interval)
             };
             if last.is_some_and(|last| wish.paused || !is_stale(&readings[last])) {
                 continue;
             }
-            let (content, last) = (topic.read(db, paths), last.map(|last| readings.swap_remove(last)));
+            let began = Instant::now();
+            let (content, last) =
+                (topic.read(db, paths, &mut reel), last.map(|last| readings.swap_remove(last)));
             if last.is_none_or(|last| last.content != content)
                 && !post(Message::Detail(topic.clone().into(), content.clone().into()))
             {
                 return;
             }
-            readings.push(Reading { topic: topic.clone(), content, at: Instant::now(), version });
+            readings.push(Reading {
+                topic: topic.clone(),
+                content,
+                at: Instant::now(),
+                took: began.elapsed(),
+                version,
+            });
         }
         let Some(orders) = wait(orders, if wish.topics.is_empty() { Duration::MAX } else { wish.tick })
         else {

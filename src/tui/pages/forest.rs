@@ -10,14 +10,14 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::StatefulWidget;
 use tui_tree_widget::{Tree, TreeItem, TreeState};
 
-use super::{Env, Filter, Sieve, distance};
+use super::{Env, Filter, Rows, Sieve, distance};
 use crate::board::Plan;
 use crate::model::TaskId;
 use crate::model::graph::Toward;
 use crate::model::text::count;
-use crate::tui::keymap::Action;
+use crate::tui::keymap::{Action, Place};
 use crate::view::dashboard::paint;
-use crate::view::{Role, cards, text};
+use crate::view::{Key, Role, cards, text};
 
 #[derive(Default)]
 pub struct Forest {
@@ -27,6 +27,8 @@ pub struct Forest {
     state: TreeState<Id>,
     /// Where the user has overruled the default.
     toggled: HashSet<TaskId>,
+    /// The task to select first.
+    sought: Option<TaskId>,
     shown_tasks: usize,
     area: Rect,
 }
@@ -46,20 +48,33 @@ const DEEPEST: usize = 24;
 /// Branches start unfolded until there are this many rows.
 const UNFOLDED_ROWS: usize = 600;
 
-impl Forest {
-    pub fn selected(&self) -> Option<TaskId> {
-        self.state.selected().last().map(|(task, _)| *task)
+impl Rows for Forest {
+    fn title(&self, _: Env) -> String {
+        "Forest".into()
     }
 
-    pub fn refresh(&mut self, sieve: &Sieve, filter: &Filter, env: Env) {
+    fn places(&self) -> Vec<Place> {
+        vec![Place::List, Place::Tasks, Place::Task, Place::Forest]
+    }
+
+    fn key(&self) -> Option<Key> {
+        self.state.selected().last().map(|&(task, _)| Key::Task(task))
+    }
+
+    fn most_rows(&self) -> Option<usize> {
+        Some(usize::MAX / 2)
+    }
+
+    fn refresh(&mut self, sieve: &Sieve, filter: &Filter, env: Env) {
         let plan = &env.scene.board.plan;
         let sifted: Vec<_> = (0..plan.tasks.len()).filter(|&task| sieve.passes(plan, task)).collect();
         let shown = filter.rank(&sifted, cards::all_tasks(env.scene).words);
         (self.nodes, self.shown_tasks) = (unroll(plan, &shown), shown.len());
+        self.sought.take().into_iter().for_each(|task| self.seek(task));
         self.rebuild();
     }
 
-    pub fn act(&mut self, action: Action) {
+    fn act(&mut self, action: Action, _: Env) {
         let path = self.state.selected().to_vec();
         let Some(&(task, is_repeat)) = path.last() else { return };
         let has_branch = || {
@@ -88,23 +103,23 @@ impl Forest {
         }
     }
 
-    pub fn click(&mut self, at: Position) -> bool {
+    fn click(&mut self, at: Position, _: Env) -> bool {
         // The widget answers from its last frame, whose rows may have gone since.
         let is_there =
             |path: &Vec<Id>| self.state.flatten(&self.items).iter().any(|row| row.identifier == *path);
         self.path_at(at).filter(is_there).map(|path| self.state.select(path)).is_some()
     }
 
-    pub fn captions(&self, env: Env) -> (Vec<Span<'static>>, Option<Span<'static>>) {
+    fn captions(&self, env: Env) -> (Vec<Span<'static>>, Vec<Span<'static>>) {
         let look = env.scene.look;
         let legend = look.quiet(format!(
             "each task blocks those under it {} {} is shown elsewhere",
             look.glyphs.dot, look.glyphs.repeat
         ));
-        (vec![look.span(Role::Text, count(self.shown_tasks, "task"))], Some(legend))
+        (vec![look.span(Role::Text, count(self.shown_tasks, "task"))], vec![legend])
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, env: Env) {
+    fn draw(&mut self, buffer: &mut Buffer, area: Rect, env: Env) {
         let (scene, look) = (env.scene, env.scene.look);
         self.area = Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }.intersection(area);
         let Some(tree) = Tree::new(&self.items).ok().filter(|_| !self.items.is_empty()) else {
@@ -125,6 +140,21 @@ impl Forest {
                 buffer.set_style(Rect { y, height: 1, ..area }, look.style(Role::Selected));
             }
         }
+    }
+}
+
+impl Forest {
+    pub fn new(selected: Option<TaskId>) -> Self {
+        Self { sought: selected, ..Self::default() }
+    }
+
+    /// Unfolds the way to a task, and selects it.
+    fn seek(&mut self, task: TaskId) {
+        let Some(found) = self.nodes.iter().position(|node| node.id == (task, false)) else { return };
+        let way =
+            self.nodes[..found].iter().enumerate().skip(UNFOLDED_ROWS).filter(|(_, node)| node.end > found);
+        self.toggled.extend(way.map(|(_, node)| node.id.0));
+        self.state.select(vec![(task, false)]);
     }
 
     fn path_at(&self, at: Position) -> Option<Vec<Id>> {
@@ -155,7 +185,9 @@ impl Forest {
         while at < range.end {
             let Node { id, end, .. } = self.nodes[at];
             path.push(id);
-            let likeness = u8::from(old.last().is_some_and(|last| last.0 == id.0)) + u8::from(path == old);
+            let likeness = u8::from(old.last().is_some_and(|last| last.0 == id.0))
+                + u8::from(old.last() == Some(&id))
+                + u8::from(path == old);
             if best.as_ref().is_none_or(|(best, _)| likeness > *best) {
                 *best = Some((likeness, path.clone()));
             }

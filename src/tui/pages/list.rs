@@ -4,18 +4,25 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
-use super::{Env, Filter, Sieve, Source};
+use super::{Env, Filter, Rows, Sieve, Source, distance};
+use crate::tui::keymap::{Action, Place};
 use crate::view::dashboard::{body, paint};
-use crate::view::{Key, Role, Table};
+use crate::view::{Key, Look, Role, Table};
 
 pub struct List {
-    pub source: Source,
+    source: Source,
     /// The table's rows that pass the sieve, in its order.
     sifted: Vec<usize>,
     /// Of those, the ones that match the filter, best first.
     shown: Vec<usize>,
-    cursor: usize,
-    pub selected: Option<Key>,
+    cursor: Cursor,
+    selected: Option<Key>,
+}
+
+/// A position among the rows shown, and which of them are in view.
+#[derive(Clone, Copy, Default)]
+pub struct Cursor {
+    pub at: usize,
     top: usize,
     pub area: Rect,
 }
@@ -25,19 +32,33 @@ const MARGIN: usize = 3;
 
 impl List {
     pub fn new(source: Source) -> Self {
-        Self {
-            source,
-            sifted: Vec::new(),
-            shown: Vec::new(),
-            cursor: 0,
-            selected: None,
-            top: 0,
-            area: Rect::default(),
-        }
+        Self { source, sifted: Vec::new(), shown: Vec::new(), cursor: Cursor::default(), selected: None }
+    }
+
+    fn key_at_cursor(&self, table: &Table) -> Option<Key> {
+        self.shown.get(self.cursor.at).map(|&row| (table.key)(row))
+    }
+}
+
+impl Rows for List {
+    fn title(&self, env: Env) -> String {
+        self.source.title(env)
+    }
+
+    fn places(&self) -> Vec<Place> {
+        let (tasks, all) = (self.source.lists_tasks(), self.source.is_sortable());
+        [Some(Place::List), tasks.then_some(Place::Tasks), all.then_some(Place::AllTasks)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    fn key(&self) -> Option<Key> {
+        self.selected.clone()
     }
 
     /// The selection stays on the same thing, and at the same height, wherever its row has gone.
-    pub fn refresh(&mut self, sieve: &Sieve, filter: &Filter, env: Env) {
+    fn refresh(&mut self, sieve: &Sieve, filter: &Filter, env: Env) {
         let (table, plan) = (self.source.table(env), &env.scene.board.plan);
         let mut sifted = self.source.members(table.len, env);
         if self.source.is_sortable() {
@@ -54,73 +75,86 @@ impl List {
             self.selected = plan.track_of(id).map(&table.key);
         }
         let same = self.shown.iter().position(|&row| Some((table.key)(row)) == self.selected);
-        let cursor = same.unwrap_or(self.cursor).min(self.shown.len().saturating_sub(1));
-        if self.top > 0 {
-            self.top = (self.top + cursor).saturating_sub(self.cursor);
-        }
-        (self.cursor, self.selected) = (cursor, key_at(&table, &self.shown, cursor));
+        self.cursor.move_to(same.unwrap_or(self.cursor.at), self.shown.len());
+        self.selected = self.key_at_cursor(&table);
     }
 
-    pub fn search(&mut self, filter: &Filter, env: Env) {
+    fn search(&mut self, _: &Sieve, filter: &Filter, env: Env) {
         let table = self.source.table(env);
         self.shown = filter.rank(&self.sifted, &table.words);
-        (self.cursor, self.selected) = (0, key_at(&table, &self.shown, 0));
+        self.cursor.at = 0;
+        self.selected = self.key_at_cursor(&table);
     }
 
-    /// With no filter, so that typing one moves nothing.
-    pub fn most_rows(&self) -> usize {
-        self.sifted.len()
+    fn act(&mut self, action: Action, env: Env) {
+        self.cursor.step(distance(action, self.cursor.area.height), self.shown.len());
+        self.selected = self.key_at_cursor(&self.source.table(env));
     }
 
-    pub fn step(&mut self, rows: isize, env: Env) {
-        self.cursor = self.cursor.saturating_add_signed(rows).min(self.shown.len().saturating_sub(1));
-        self.selected = key_at(&self.source.table(env), &self.shown, self.cursor);
-    }
-
-    pub fn click(&mut self, at: Position, env: Env) -> bool {
-        let row = self.top + usize::from(at.y.saturating_sub(self.area.y));
-        let is_on_a_row = self.area.contains(at) && row < self.shown.len();
-        if is_on_a_row {
-            self.step(row as isize - self.cursor as isize, env);
-        }
+    fn click(&mut self, at: Position, env: Env) -> bool {
+        let is_on_a_row = self.cursor.click(at, self.shown.len());
+        self.selected = self.key_at_cursor(&self.source.table(env));
         is_on_a_row
     }
 
-    /// The summary for the title, and the position.
-    pub fn captions(&self, env: Env) -> (Vec<Span<'static>>, Option<Span<'static>>) {
-        let position = self
-            .selected
-            .as_ref()
-            .map(|_| env.scene.look.quiet(format!("{}/{}", self.cursor + 1, self.shown.len())));
-        (self.source.table(env).summary, position)
+    fn draw(&mut self, buffer: &mut Buffer, area: Rect, env: Env) {
+        self.cursor.draw(buffer, area, &self.source.table(env), &self.shown, env.scene.look);
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, env: Env) {
-        let (table, look, height) = (self.source.table(env), env.scene.look, usize::from(area.height));
-        self.area = area;
-        if self.shown.is_empty() && table.len > 0 {
-            return paint(buffer, area, [look.line(Role::Quiet, " Nothing matches")]);
-        }
-        let margin = MARGIN.min(height.saturating_sub(1) / 2);
-        let top = self
-            .top
-            .min(self.cursor.saturating_sub(margin))
-            .max((self.cursor + margin + 1).saturating_sub(height));
-        self.top = top.min(self.shown.len().saturating_sub(height)).min(self.cursor);
-        paint(
-            buffer,
-            area,
-            body(&table, self.shown[self.top..].iter().copied().take(height), area.width, look),
-        );
-        if self.selected.is_some() && height > 0 {
-            buffer.set_style(
-                Rect { y: area.y + (self.cursor - self.top) as u16, height: 1, ..area },
-                look.style(Role::Selected),
-            );
-        }
+    fn captions(&self, env: Env) -> (Vec<Span<'static>>, Vec<Span<'static>>) {
+        (
+            self.source.table(env).summary,
+            Vec::from_iter(self.cursor.position(self.shown.len(), env.scene.look)),
+        )
+    }
+
+    /// With no filter, so that typing one moves nothing.
+    fn most_rows(&self) -> Option<usize> {
+        Some(self.sifted.len())
+    }
+
+    fn source(&self) -> Option<&Source> {
+        Some(&self.source)
     }
 }
 
-fn key_at(table: &Table, shown: &[usize], position: usize) -> Option<Key> {
-    shown.get(position).map(|&row| (table.key)(row))
+impl Cursor {
+    /// The view moves with it, unless it is at the top.
+    pub fn move_to(&mut self, at: usize, len: usize) {
+        let at = at.min(len.saturating_sub(1));
+        if self.top > 0 {
+            self.top = (self.top + at).saturating_sub(self.at);
+        }
+        self.at = at;
+    }
+
+    pub fn step(&mut self, rows: isize, len: usize) {
+        self.at = self.at.saturating_add_signed(rows).min(len.saturating_sub(1));
+    }
+
+    pub fn click(&mut self, at: Position, len: usize) -> bool {
+        let row = self.top + usize::from(at.y.saturating_sub(self.area.y));
+        (self.area.contains(at) && row < len).then(|| self.at = row).is_some()
+    }
+
+    pub fn position(&self, len: usize, look: &Look) -> Option<Span<'static>> {
+        (len > 0).then(|| look.quiet(format!("{}/{len}", self.at + 1)))
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, table: &Table, shown: &[usize], look: &Look) {
+        let height = usize::from(area.height);
+        self.area = area;
+        if shown.is_empty() && table.len > 0 {
+            return paint(buffer, area, [look.line(Role::Quiet, " Nothing matches")]);
+        }
+        let margin = MARGIN.min(height.saturating_sub(1) / 2);
+        let top =
+            self.top.min(self.at.saturating_sub(margin)).max((self.at + margin + 1).saturating_sub(height));
+        self.top = top.min(shown.len().saturating_sub(height)).min(self.at);
+        paint(buffer, area, body(table, shown[self.top..].iter().copied().take(height), area.width, look));
+        if !shown.is_empty() && height > 0 {
+            let row = Rect { y: area.y + (self.at - self.top) as u16, height: 1, ..area };
+            buffer.set_style(row, look.style(Role::Selected));
+        }
+    }
 }

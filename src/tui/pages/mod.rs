@@ -1,12 +1,17 @@
-//! Popups and their drills: a list, the forest, or one thing in full.
+//! Popups and their drills: a list, a view of the plan or the crew, or one thing in full.
 
 mod document;
 mod filter;
+mod find;
 mod forest;
+mod graph;
 mod help;
 mod list;
+mod rows;
 mod sieve;
 mod source;
+mod timeline;
+mod wall;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,19 +20,25 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::Span;
 
+pub use find::Choice;
 pub use source::Source;
 
 use self::document::Document;
 use self::filter::Filter;
+use self::find::Find;
 use self::forest::Forest;
+use self::graph::Graph;
 use self::list::List;
+use self::rows::{Rows, distance};
 use self::sieve::Sieve;
+use self::timeline::Timeline;
+use self::wall::Wall;
 use super::keymap::{Action, Keymap, Place};
 use crate::board::detail::{Content, Topic};
 use crate::model::suggest::Shell;
-use crate::model::{Agent, Suggestion, Time, suggest};
+use crate::model::{Agent, Suggestion, TaskId, Time, suggest};
 use crate::vcs::Diff;
-use crate::view::dashboard::{frame, paint, split};
+use crate::view::dashboard::{border, caption, paint, split};
 use crate::view::{Key, Role, Scene, commands, details, text};
 
 #[derive(Clone, Copy)]
@@ -42,15 +53,10 @@ pub struct Env<'a> {
 
 pub struct Page {
     /// A page with no rows is its detail alone.
-    rows: Option<Rows>,
+    rows: Option<Box<dyn Rows>>,
     filter: Filter,
     sieve: Sieve,
     detail: Option<Document>,
-}
-
-enum Rows {
-    List(List),
-    Forest(Forest),
 }
 
 /// From this width, the selected row's detail shows beside the rows.
@@ -58,44 +64,86 @@ const SIDE_BY_SIDE: u16 = 130;
 
 impl Page {
     pub fn list(source: Source, env: Env) -> Self {
-        Self::of_rows(Rows::List(List::new(source)), env)
+        Self::of_rows(List::new(source), env)
     }
 
-    pub fn forest(env: Env) -> Self {
-        Self::of_rows(Rows::Forest(Forest::default()), env)
+    pub fn graph(selected: Option<TaskId>, env: Env) -> Self {
+        Self::of_rows(Graph::new(selected, env), env)
     }
 
-    fn of_rows(rows: Rows, env: Env) -> Self {
-        let mut page =
-            Self { rows: Some(rows), filter: Filter::default(), sieve: Sieve::default(), detail: None };
+    pub fn wall(env: Env) -> Self {
+        Self::of_rows(Wall::default(), env)
+    }
+
+    pub fn timeline(env: Env) -> Self {
+        Self::of_rows(Timeline::default(), env)
+    }
+
+    pub fn finder(env: Env) -> Self {
+        let mut page = Self::of_rows(Find::default(), env);
+        page.filter.is_editing = true;
+        page
+    }
+
+    pub fn detail(key: Key) -> Self {
+        Self {
+            rows: None,
+            filter: Filter::default(),
+            sieve: Sieve::default(),
+            detail: Some(Document::new(key)),
+        }
+    }
+
+    fn of_rows(rows: impl Rows + 'static, env: Env) -> Self {
+        let mut page = Self {
+            rows: Some(Box::new(rows)),
+            filter: Filter::default(),
+            sieve: Sieve::default(),
+            detail: None,
+        };
         page.refresh(env);
         page
     }
 
     /// Call it when the board, the filter or the sieve has changed.
     pub fn refresh(&mut self, env: Env) {
-        match &mut self.rows {
-            Some(Rows::List(list)) => list.refresh(&self.sieve, &self.filter, env),
-            Some(Rows::Forest(forest)) => forest.refresh(&self.sieve, &self.filter, env),
-            None => {}
-        }
+        self.rows.iter_mut().for_each(|rows| rows.refresh(&self.sieve, &self.filter, env));
     }
 
     /// What is selected.
     pub fn key(&self) -> Option<Key> {
-        match &self.rows {
-            Some(Rows::List(list)) => list.selected.clone(),
-            Some(Rows::Forest(forest)) => forest.selected().map(Key::Task),
-            None => self.detail.as_ref().map(|document| document.key.clone()),
-        }
+        self.rows
+            .as_ref()
+            .map_or(self.detail.as_ref().map(|document| document.key.clone()), |rows| rows.key())
+    }
+
+    pub fn task(&self) -> Option<TaskId> {
+        if let Key::Task(id) = self.key()? { Some(id) } else { None }
     }
 
     pub fn title(&self, env: Env) -> String {
         match &self.rows {
-            Some(Rows::List(list)) => list.source.title(env),
-            Some(Rows::Forest(_)) => "Graph".into(),
+            Some(rows) => rows.title(env),
             None => self.key().map(|key| details::head(env.scene, &key, 80).0).unwrap_or_default(),
         }
+    }
+
+    pub fn find(&self) -> Option<&Find> {
+        self.rows.as_ref()?.as_find()
+    }
+
+    /// Whether it is the graph or the forest.
+    pub fn shows_the_plan(&self) -> bool {
+        self.is_in(Place::Graph) || self.is_in(Place::Forest)
+    }
+
+    /// The graph becomes the forest, or the forest the graph, with the same selection and settings.
+    pub fn switch_form(&mut self, env: Env) {
+        self.rows = Some(match self.is_in(Place::Graph) {
+            true => Box::new(Forest::new(self.task())),
+            false => Box::new(Graph::new(self.task(), env)),
+        });
+        self.refresh(env);
     }
 
     pub fn is_help(&self) -> bool {
@@ -128,22 +176,20 @@ impl Page {
     }
 
     pub fn places(&self, env: Env) -> Vec<Place> {
+        let (key, mut own) = (self.key(), self.rows.as_ref().map(|rows| rows.places()).unwrap_or_default());
         if self.filter.is_editing {
-            return vec![Place::Filter];
+            return if self.find().is_some() { own } else { vec![Place::Filter, Place::Typing] };
         }
-        let (key, is_forest) = (self.key(), matches!(self.rows, Some(Rows::Forest(_))));
         let places = [
             (Place::Popup, true),
-            (Place::List, self.rows.is_some()),
-            (Place::Graph, is_forest),
-            (Place::Tasks, is_forest || self.source().is_some_and(Source::lists_tasks)),
-            (Place::AllTasks, self.source().is_some_and(Source::is_sortable)),
+            (Place::Task, self.task().is_some() && !self.shows_the_plan()),
             (Place::Needs, matches!(key, Some(Key::Need(_)))),
             (Place::Agent, self.agent(env).is_some()),
             (Place::Commit, matches!(key, Some(Key::Diff(_, Diff::Commit(_))))),
             (Place::Diff, self.rows.is_none() && matches!(key, Some(Key::Diff(..)))),
         ];
-        places.into_iter().filter_map(|(place, applies)| applies.then_some(place)).collect()
+        own.extend(places.into_iter().filter_map(|(place, applies)| applies.then_some(place)));
+        own
     }
 
     /// The live agent that the selection is about.
@@ -168,7 +214,7 @@ impl Page {
                 return if let Key::Fixed(at) = key { choices[at..=at].to_vec() } else { all };
             }
             (_, Some(Source::AllTasks | Source::Track(_))) => suggest::show,
-            (Some(Rows::Forest(_)), _) => suggest::tree,
+            _ if self.shows_the_plan() => suggest::tree,
             (None, _) => suggest::notes,
             _ => return all,
         };
@@ -187,12 +233,7 @@ impl Page {
             Key::Fixed(_) => None,
             Key::Track(id) => Some(Self::list(Source::Track(id), env)),
             Key::Workspace(name) => Some(Self::list(Source::Work(name), env)),
-            key => Some(Self {
-                rows: None,
-                filter: Filter::default(),
-                sieve: Sieve::default(),
-                detail: Some(Document::new(key)),
-            }),
+            key => Some(Self::detail(key)),
         }
     }
 
@@ -201,9 +242,10 @@ impl Page {
         self.source()?.topic(env)
     }
 
-    /// What has to be read for the detail that it shows.
+    /// What has to be read while it is on top.
     pub fn detail_topic(&self, env: Env) -> Option<Topic> {
-        details::topic(env.scene, &self.detail.as_ref().and(self.key())?)
+        let own = self.rows.as_ref().and_then(|rows| rows.topic(env));
+        own.or_else(|| details::topic(env.scene, &self.detail.as_ref().and(self.key())?))
     }
 
     pub fn act(&mut self, action: Action, env: Env) {
@@ -219,8 +261,12 @@ impl Page {
             }
             _ if self.sieve.act(action) => self.refresh(env),
             _ => match (&mut self.rows, &mut self.detail) {
-                (Some(Rows::List(list)), _) => list.step(distance(action, list.area.height), env),
-                (Some(Rows::Forest(forest)), _) => forest.act(action),
+                (Some(rows), _) => {
+                    rows.act(action, env);
+                    if action == Action::ShowFinished {
+                        self.refresh(env);
+                    }
+                }
                 (None, document) => document.iter_mut().for_each(|document| document.act(action)),
             },
         }
@@ -242,11 +288,7 @@ impl Page {
 
     /// Selects the row there, and says whether there is one.
     pub fn click(&mut self, at: Position, env: Env) -> bool {
-        match &mut self.rows {
-            Some(Rows::List(list)) => list.click(at, env),
-            Some(Rows::Forest(forest)) => forest.click(at),
-            None => false,
-        }
+        self.rows.as_mut().is_some_and(|rows| rows.click(at, env))
     }
 
     /// `trail` has the titles of the pages that it was drilled from.
@@ -267,14 +309,7 @@ impl Page {
             self.detail.insert(document).draw(buffer, detail, Vec::new(), false, env);
             area = own;
         }
-        let (summary, position) = match &self.rows {
-            Some(Rows::List(list)) => list.captions(env),
-            Some(Rows::Forest(forest)) => forest.captions(env),
-            None => Default::default(),
-        };
-        let title = look.dotted([look.span(Role::Focus, self.title(env))].into_iter().chain(summary));
-        let mut inner =
-            frame(buffer, area, look, true, [trail, title].concat(), position.into_iter().collect());
+        let mut inner = border(buffer, area, look, Role::Focus);
         for bar in self.bars(env) {
             paint(
                 buffer,
@@ -288,10 +323,11 @@ impl Page {
             inner = split(inner, 1).1;
         }
         let inner = inner.intersection(buffer.area);
-        match &mut self.rows {
-            Some(Rows::List(list)) => list.draw(buffer, inner, env),
-            Some(Rows::Forest(forest)) => forest.draw(buffer, inner, env),
-            None => {}
+        if let Some(rows) = &mut self.rows {
+            rows.draw(buffer, inner, env);
+            let (summary, foot) = rows.captions(env);
+            let title = look.dotted([look.span(Role::Focus, rows.title(env))].into_iter().chain(summary));
+            caption(buffer, area, look, [trail, title].concat(), look.dotted(foot));
         }
         if let Some(Source::Commands(all)) = self.source()
             && let Some(chosen) = self.commands(env).pop()
@@ -309,11 +345,7 @@ impl Page {
     /// The areas of the rows and of the selection's detail, if there is room for both.
     fn share(&self, area: Rect, key: &Key) -> Option<(Rect, Rect)> {
         let is_pane = matches!(key, Key::Agent(_) | Key::Need(_));
-        let needed = match &self.rows {
-            _ if matches!(key, Key::Fixed(_)) => return None,
-            Some(Rows::List(list)) => list.most_rows().max(4) + 3,
-            _ => usize::MAX,
-        };
+        let needed = self.rows.as_ref()?.most_rows().filter(|_| !matches!(key, Key::Fixed(_)))?.max(4) + 3;
         // A pane reads best at its full width, and a short list leaves room below it.
         let fits_above = needed <= usize::from(area.height) * 2 / 5;
         if fits_above && (area.width < SIDE_BY_SIDE || is_pane && area.width < SIDE_BY_SIDE * 3 / 2) {
@@ -328,42 +360,27 @@ impl Page {
     /// The rows above the list that show how it is narrowed.
     fn bars(&self, env: Env) -> Vec<Vec<Span<'static>>> {
         let sortable = self.source().is_some_and(Source::is_sortable);
-        let sieve = (sortable || self.source().is_none() || self.sieve != Sieve::default())
+        let sieve = (sortable || self.shows_the_plan() || self.sieve != Sieve::default())
             .then(|| self.sieve.bar(sortable, env));
         sieve.into_iter().chain(self.filter.bar(env.scene.look)).collect()
     }
 
     /// The query has changed, so the selection goes to the best match.
     fn search(&mut self, env: Env) {
-        match &mut self.rows {
-            Some(Rows::List(list)) => list.search(&self.filter, env),
-            _ => self.refresh(env),
-        }
+        self.rows.iter_mut().for_each(|rows| rows.search(&self.sieve, &self.filter, env));
     }
 
     fn source(&self) -> Option<&Source> {
-        if let Some(Rows::List(list)) = &self.rows { Some(&list.source) } else { None }
+        self.rows.as_ref()?.source()
+    }
+
+    fn is_in(&self, place: Place) -> bool {
+        self.rows.as_ref().is_some_and(|rows| rows.places().contains(&place))
     }
 }
 
 impl<'a> Env<'a> {
     fn content(&self, topic: &Topic) -> Option<&'a Arc<Content>> {
         self.contents.iter().find(|(known, _)| known == topic).map(|(_, content)| content)
-    }
-}
-
-/// How many rows an action moves by, in a view of this height.
-fn distance(action: Action, height: u16) -> isize {
-    let page = (height as isize).max(2);
-    match action {
-        Action::Down | Action::NextMatch => 1,
-        Action::Up | Action::PreviousMatch => -1,
-        Action::HalfDown => page / 2,
-        Action::HalfUp => -page / 2,
-        Action::PageDown => page,
-        Action::PageUp => -page,
-        Action::Bottom => isize::MAX,
-        Action::Top => -isize::MAX,
-        _ => 0,
     }
 }

@@ -74,7 +74,7 @@ pub fn agents(scene: Scene, size: Size) -> Table {
     }
 }
 
-fn doing(look: &Look, member: &Member) -> Line<'static> {
+pub fn doing(look: &Look, member: &Member) -> Line<'static> {
     let detail = member.seen.detail.as_deref();
     let labelled = |role, label| {
         vec![look.span(role, label), look.span(Role::Text, format!(" {}", detail.unwrap_or("")))].into()

@@ -10,9 +10,10 @@ mod tracks;
 mod workspaces;
 
 pub use activity::event_words;
+pub use agents::doing;
 pub use commits::commit_cells;
 pub use needs::needs;
-pub use tasks::all_tasks;
+pub use tasks::{all_tasks, holder};
 pub use workspaces::work;
 
 use super::{Scene, Table};
@@ -48,6 +49,11 @@ impl Card {
 
     pub fn digit(self) -> usize {
         self as usize
+    }
+
+    /// Whether it shows only what the history records, and so can be replayed.
+    pub fn is_of_the_plan(self) -> bool {
+        !matches!(self, Self::Commits | Self::Agents | Self::Workspaces | Self::Doctor)
     }
 
     pub fn title(self) -> &'static str {

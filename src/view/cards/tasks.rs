@@ -135,7 +135,7 @@ fn roi(scene: Scene, task: &Task) -> Line<'static> {
 }
 
 /// A holder that is stuck on a task stands out.
-fn holder(scene: Scene, index: usize) -> Line<'static> {
+pub fn holder(scene: Scene, index: usize) -> Line<'static> {
     let task = &scene.board.plan.tasks[index];
     let role = match scene.owner_of(index).filter(|_| !task.is_closed()).map(|member| member.seen.state) {
         Some(AgentState::NeedsPermission) => Role::Attention,

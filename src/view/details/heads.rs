@@ -2,7 +2,7 @@
 
 use ratatui::text::{Line, Span};
 
-use super::Page;
+use super::{LABEL, Page};
 use crate::board::health::Level;
 use crate::board::{Check, Desk, Member, Need};
 use crate::model::graph::Toward;
@@ -82,6 +82,44 @@ fn task(page: &mut Page, scene: Scene, index: usize) -> String {
     tasks(page, scene, "Blocked by", plan.graph.next(index, Toward::Blockers), NEIGHBOURS);
     tasks(page, scene, "Blocks", plan.graph.next(index, Toward::Dependents), NEIGHBOURS);
     task.name.clone()
+}
+
+/// A task in a few rows, whose number never changes: a rule, what it is, and its neighbours.
+pub fn about(scene: Scene, index: usize, room: usize) -> Vec<Line<'static>> {
+    let (plan, look, mut page) =
+        (&scene.board.plan, scene.look, Page { look: scene.look, room, lines: Vec::new() });
+    let (task, (role, glyph, word)) = (&plan.tasks[index], look.task_mark(plan, index));
+    page.heading(&task.name);
+    let frees = if task.is_closed() { 0 } else { plan.downstream_counts(&[index])[0] };
+    let parts = [
+        Some(look.span(role, format!("{glyph} {word}"))),
+        task.holder_name().map(|name| look.span(Role::Agent, name)),
+        plan.is_critical(index)
+            .then(|| look.span(Role::Critical, format!("{} critical path", look.glyphs.critical))),
+        (frees > 0).then(|| look.span(Role::Text, format!("frees {frees}"))),
+        Some(look.span(Role::Text, &task.title)),
+    ];
+    page.row(look.dotted(parts.into_iter().flatten()));
+    for (role, label, toward) in
+        [(Role::Upstream, "blocked by", Toward::Blockers), (Role::Downstream, "blocks", Toward::Dependents)]
+    {
+        let all = plan.graph.next(index, toward);
+        let with = |closed| all.iter().filter(move |&&task| plan.tasks[task].is_closed() == closed);
+        let (mut row, mut left) = (Line::from(look.span(role, format!("{label:LABEL$}"))), all.len());
+        for &other in with(false).chain(with(true)) {
+            let ((role, glyph, _), id) =
+                (look.task_mark(plan, other), scene.ids.short(&plan.tasks[other].name, look.glyphs.ellipsis));
+            if row.width() + id.len() + if left > 1 { 16 } else { 2 } > room {
+                break;
+            }
+            row.extend([look.span(role, glyph), look.span(Role::Text, format!(" {id}  "))]);
+            left -= 1;
+        }
+        row.extend((left > 0).then(|| look.quiet(format!("+{left} more"))));
+        row.extend(all.is_empty().then(|| look.quiet("nothing")));
+        page.row(row.spans);
+    }
+    page.lines.split_off(1)
 }
 
 fn track(page: &mut Page, scene: Scene, position: usize) -> String {

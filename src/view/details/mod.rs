@@ -8,7 +8,8 @@ mod pane;
 
 use ratatui::text::{Line, Span};
 
-pub use heads::head;
+pub use heads::{about, head};
+pub use pane::safe;
 
 use super::{Key, Look, Role, Scene, cards, text};
 use crate::board::Event;
@@ -37,9 +38,11 @@ const LABEL: usize = 11;
 /// What has to be read to show `key` in full.
 pub fn topic(scene: Scene, key: &Key) -> Option<Topic> {
     match key {
-        Key::Task(id) => {
-            scene.board.plan.index_of(*id).map(|task| Topic::Task(scene.board.plan.tasks[task].uid))
-        }
+        Key::Task(id) => scene
+            .board
+            .plan
+            .index_of(*id)
+            .map(|task| Topic::Task(scene.board.plan.tasks[task].uid, scene.board.as_of)),
         Key::Agent(token) => Some(Topic::Run(*token)),
         Key::Need(id) => {
             let need = scene.need(id)?;
@@ -56,7 +59,7 @@ pub fn body(scene: Scene, content: &Content, room: usize) -> Body {
     let look = scene.look;
     let mut page = Page { look, room, lines: Vec::new() };
     match content {
-        Content::Timeline(moments) => page.timeline(moments),
+        Content::Story(moments) => page.timeline(moments),
         Content::Entry(entry) => page.entry(entry),
         Content::Run { turns, screen } => {
             let live_from = Some(pane::write(&mut page, turns, screen));
@@ -68,6 +71,7 @@ pub fn body(scene: Scene, content: &Content, room: usize) -> Body {
             page.lines.extend(super::dashboard::body(&table, 0..table.len.min(500), room as u16, look));
         }
         Content::Diff(patch) => return diff::body(look, patch, room),
+        Content::Wall(_) | Content::Lanes(_) | Content::Hits(_) | Content::Past(_) => {}
         Content::Failure(why) => page.paragraph(look.line(Role::Warn, why)),
     }
     Body { lines: page.lines, ..Body::default() }

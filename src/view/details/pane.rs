@@ -27,12 +27,12 @@ pub fn write(page: &mut Page, turns: &[Turn], screen: &Result<String, String>) -
         Ok(screen) if screen.trim().is_empty() => {
             page.paragraph(look.line(Role::Quiet, "The pane is blank."))
         }
-        Ok(screen) => screen.into_text().into_iter().flatten().for_each(|line| page.paragraph(safe(line))),
+        Ok(screen) => screen.into_text().into_iter().flatten().for_each(|line| page.paragraph(safe(&line))),
     }
     start
 }
 
-fn safe(line: Line) -> Line<'static> {
+pub fn safe(line: &Line) -> Line<'static> {
     let span = |span: &Span| {
         // The pane's default colours are the theme's.
         let mut style = span.style;

@@ -3,11 +3,12 @@
 use crossterm::event::{Event, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use mu::board::detail::{Content, Topic};
 use mu::board::{Board, Facts, Loader};
+use mu::history::replay::Reel;
 use mu::model::Time;
 use mu::model::suggest::Shell;
 use mu::store::Db;
 use mu::sys::{Config, Paths};
-use mu::tui::{App, Chord, Effect, Message, Options, Snapshot};
+use mu::tui::{App, Chord, Effect, Memory, Message, Options, Snapshot};
 use mu::view::theme::Theme;
 use mu::view::{Look, Role, ansi, text};
 use ratatui::buffer::Buffer;
@@ -31,6 +32,7 @@ pub struct Sources {
     paths: Paths,
     db: Db,
     loader: Loader,
+    reel: Option<Reel>,
 }
 
 pub fn options(paths: Paths, first: &str) -> Options {
@@ -60,7 +62,7 @@ impl Sources {
     pub fn new(paths: &Paths) -> Self {
         let db = Db::open(&paths.db).unwrap();
         let loader = Loader::new(&db).unwrap();
-        Self { facts: Facts::default(), invented: |_| None, paths: paths.clone(), db, loader }
+        Self { facts: Facts::default(), invented: |_| None, paths: paths.clone(), db, loader, reel: None }
     }
 
     pub fn snapshot(&mut self, tab: &str, now: Time) -> Snapshot {
@@ -72,8 +74,8 @@ impl Sources {
         Snapshot { overview, board }
     }
 
-    pub fn read(&self, topic: &Topic) -> Content {
-        (self.invented)(topic).unwrap_or_else(|| topic.read(&self.db, &self.paths))
+    pub fn read(&mut self, topic: &Topic) -> Content {
+        (self.invented)(topic).unwrap_or_else(|| topic.read(&self.db, &self.paths, &mut self.reel))
     }
 }
 
@@ -81,7 +83,8 @@ impl Driver {
     /// At 100x30.
     pub fn new(options: &Options, mut sources: Sources, shell: Shell, now: Time) -> Self {
         let tab = options.first.clone().unwrap();
-        let app = App::new(options, sources.snapshot(&tab, now), shell, Vec::new(), now).unwrap();
+        let app = App::new(options, sources.snapshot(&tab, now), shell, Memory::recall(&options.paths), now)
+            .unwrap();
         let (look, buffer) = (options.look.clone(), Buffer::default());
         let mut driver = Self { app, now, buffer, sources, look, tab, read: Vec::new() };
         driver.resize(100, 30);
@@ -109,7 +112,8 @@ impl Driver {
         } else if let Some(topic) = wish.topics.iter().find(|topic| !self.read.contains(topic)) {
             self.read.retain(|topic| wish.topics.contains(topic));
             self.read.push(topic.clone());
-            effects.extend(self.send(Message::Detail(topic.clone().into(), self.sources.read(topic).into())));
+            let content = self.sources.read(topic);
+            effects.extend(self.send(Message::Detail(topic.clone().into(), content.into())));
         }
         effects
     }

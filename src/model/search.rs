@@ -1,0 +1,88 @@
+//! Matching what was typed, on nucleo: each word as a substring or fuzzily, in any letter case.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+
+use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo::{Matcher, Utf32Str};
+
+pub struct Query {
+    exact: Pattern,
+    fuzzy: Pattern,
+}
+
+/// Greater is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Score {
+    pub is_exact: bool,
+    points: u32,
+}
+
+/// With this many substring matches, fuzzy ones would only be noise.
+const PLENTY: usize = 20;
+
+thread_local! {
+    /// It holds a large scratch space, so there is one.
+    static MATCHER: RefCell<(Matcher, Vec<char>)> = RefCell::default();
+}
+
+impl Query {
+    pub fn new(typed: &str) -> Self {
+        let pattern = |kind| Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, kind);
+        Self { exact: pattern(AtomKind::Substring), fuzzy: pattern(AtomKind::Fuzzy) }
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.exact.atoms.is_empty()
+    }
+
+    /// For text that holds every word.
+    pub fn score(&self, text: &str) -> Option<Score> {
+        points(&self.exact, text).map(|points| Score { is_exact: true, points })
+    }
+
+    /// The positions of the texts that hold every word, best first, and then of the close fuzzy
+    /// matches. Equals keep their order.
+    pub fn rank(&self, texts: &[impl AsRef<str>]) -> Vec<(usize, Score)> {
+        let scored = |pattern, is_exact| {
+            let score = |(at, text): (usize, &_)| {
+                Some((at, Score { is_exact, points: points(pattern, AsRef::as_ref(text))? }))
+            };
+            let mut found: Vec<_> = texts.iter().enumerate().filter_map(score).collect();
+            found.sort_by_key(|(_, score)| Reverse(*score));
+            found
+        };
+        let mut ranked = scored(&self.exact, true);
+        if ranked.len() < PLENTY {
+            // A few letters can be found scattered through almost any text.
+            let fuzzy = scored(&self.fuzzy, false);
+            let close = fuzzy.iter().take_while(|(_, score)| score.points * 8 >= fuzzy[0].1.points * 7);
+            ranked.extend(close.filter(|new| ranked.iter().all(|old| old.0 != new.0)).collect::<Vec<_>>());
+        }
+        ranked
+    }
+
+    /// The positions of the characters that match, word by word.
+    pub fn matches(&self, text: &[char]) -> Vec<u32> {
+        let mut found = Vec::new();
+        for (exact, fuzzy) in self.exact.atoms.iter().zip(&self.fuzzy.atoms) {
+            MATCHER.with_borrow_mut(|(matcher, _)| {
+                [exact, fuzzy]
+                    .iter()
+                    .find_map(|atom| atom.indices(Utf32Str::Unicode(text), matcher, &mut found))
+            });
+        }
+        found
+    }
+}
+
+fn points(pattern: &Pattern, text: &str) -> Option<u32> {
+    MATCHER.with_borrow_mut(|(matcher, characters)| {
+        if text.is_ascii() {
+            return pattern.score(Utf32Str::Ascii(text.as_bytes()), matcher);
+        }
+        characters.clear();
+        characters.extend(text.chars());
+        pattern.score(Utf32Str::Unicode(characters), matcher)
+    })
+}
