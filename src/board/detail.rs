@@ -42,7 +42,7 @@ pub enum Content {
         turns: Vec<Turn>,
         screen: std::result::Result<String, String>,
     },
-    Work(Workspace, Work),
+    Work(Box<Workspace>, Work),
     Diff(String),
     Wall(Vec<(Uid, Shown)>),
     Lanes(Vec<Lane>),
@@ -98,7 +98,7 @@ impl Topic {
                 })
             }
             Self::Work(workspace) => {
-                Ok(Content::Work(workspace.clone(), Work::of(workspace, &paths.scratch())?))
+                Ok(Content::Work(workspace.clone().into(), Work::of(workspace, &paths.scratch())?))
             }
             Self::Diff(folder, diff) => diff.patch(folder, &paths.scratch()).map(Content::Diff),
             Self::Wall(tokens) => {

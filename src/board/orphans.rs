@@ -19,8 +19,11 @@ pub fn checkouts(db: &Db, paths: &Paths) -> Result<Vec<Orphan>> {
     let (known, workstreams) = (db.all_workspaces()?, db.workstreams()?);
     let orphan = |path: PathBuf| {
         let workstream: String = path.parent()?.file_name()?.to_string_lossy().into();
-        let (name, is_stranded) =
+        let (name, is_stranded): (String, _) =
             (path.file_name()?.to_string_lossy().into(), workstreams.iter().all(|ws| ws.name != workstream));
+        // The workspace of that name is in `name.2`, and this one needs a name to be freed by.
+        let is_taken = known.iter().any(|it| it.workstream == workstream && it.name == name);
+        let name = if is_taken { name + ".1" } else { name };
         let is_orphan = path.is_dir() && known.iter().all(|workspace| workspace.path != path);
         is_orphan.then_some(Orphan { workstream, name, path, is_stranded })
     };

@@ -74,11 +74,7 @@ fn init(context: &mut Context, name: Option<&str>, root: Option<&Path>, base: Op
         value,
     )
     .line(project.map(|project| {
-        format!(
-            "  project: {} on {}",
-            project.root.display(),
-            project.base.as_deref().unwrap_or("a detached HEAD")
-        )
+        format!("  project: {} on {}", project.root.display(), project.base.as_deref().unwrap_or("no branch"))
     }))
     .warn(
         created

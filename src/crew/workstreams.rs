@@ -44,8 +44,10 @@ impl Crew {
             known => project_around(root.or(known.as_ref().map(|known| known.root.as_path())), base)?,
         };
         let _turn = self.take_turn()?;
+        let adrift = project.as_ref().map_or(Ok(Vec::new()), |project| self.repointed(name, project))?;
         let mut action = self.act("workstream.init")?;
         let (ws, is_new) = ensure(&mut action, name, None)?;
+        adrift.iter().try_for_each(|workspace| action.update_workspace(workspace))?;
         project.as_ref().map(|project| action.set_project(ws.uid, project)).transpose()?;
         action.commit()?;
         let session = self.ensure_session(&ws);
@@ -55,6 +57,25 @@ impl Crew {
             tx.commit()?;
         }
         Ok(Created { is_new, project, session })
+    }
+
+    /// The workspaces whose repository has been moved or whose base renamed, with the project's instead.
+    fn repointed(&self, workstream: &str, project: &Project) -> Result<Vec<Workspace>> {
+        let repoint = |old: Workspace| {
+            let root = if old.root.exists() { &old.root } else { &project.root };
+            let has_base = vcs::repo(old.vcs, root).ok()?.tip(&old.base).ok()?.is_some();
+            let base =
+                if has_base { &old.base } else { project.base.as_ref().filter(|_| *root == project.root)? };
+            Some(Workspace { root: root.clone(), base: base.clone(), ..old.clone() })
+                .filter(|new| *new != old)
+        };
+        Ok(self
+            .db()
+            .all_workspaces()?
+            .into_iter()
+            .filter(|it| it.workstream == workstream)
+            .filter_map(repoint)
+            .collect())
     }
 
     /// Without `confirmed` it only says what would go. `None` if there is no such workstream.

@@ -37,8 +37,11 @@ impl Scope {
 
     pub fn settle(self, tx: &Tx) -> Result<()> {
         let (table, column, scope, id) = self.parts();
-        let contested =
-            format!("SELECT DISTINCT wanted_name FROM {table} WHERE {scope} AND wanted_name IS NOT NULL");
+        // A row that the user's SQL has just inserted has no uid yet. Its name is settled once it has.
+        let contested = format!(
+            "SELECT DISTINCT wanted_name FROM {table} WHERE {scope} AND wanted_name IS NOT NULL
+             AND wanted_name NOT IN (SELECT {column} FROM {table} WHERE uid IS NULL)"
+        );
         for name in tx.all(&contested, [id], |row| row.get::<_, String>(0))? {
             let youngest_first = format!(
                 "SELECT uid FROM {table} WHERE uid IS NOT NULL AND (({scope} AND {column} = ?2) OR ({scope} AND wanted_name = ?2))

@@ -43,6 +43,8 @@ pub struct Workspace {
     pub base: String,
     /// The commit it started from, or was last moved onto.
     pub fork: String,
+    /// Where the base was when it last took the base in. Empty if that is not known.
+    pub base_seen: String,
     pub created_at: Time,
     /// Whether it has had its included files and its set-up.
     pub is_ready: bool,

@@ -39,7 +39,7 @@ pub fn screens(runs: &[Run], database: Uid) -> Vec<(Uid, Shown)> {
 }
 
 /// Without the blank ones at the end, and with one for each run of them elsewhere.
-fn rows(screen: &str) -> Vec<Line<'static>> {
+pub fn rows(screen: &str) -> Vec<Line<'static>> {
     let is_blank = |line: &Line| line.iter().all(|span| span.content.trim().is_empty());
     let mut rows: Vec<_> = screen.into_text().into_iter().flatten().collect();
     rows.dedup_by(|one, other| is_blank(one) && is_blank(other));

@@ -26,10 +26,12 @@ fn workspace(row: &Row) -> rusqlite::Result<Workspace> {
         created_at: row.get(7)?,
         vcs: row.get(8)?,
         is_ready: row.get(9)?,
+        base_seen: row.get(10)?,
     })
 }
 
-const COLUMNS: &str = "w.name, v.name, path, root, branch, base, parent_ref, v.created_at, backend, is_ready";
+const COLUMNS: &str =
+    "w.name, v.name, path, root, branch, base, parent_ref, v.created_at, backend, is_ready, base_seen";
 const TABLES: &str = "vcs_workspaces v JOIN workstreams w ON w.id = v.workstream_id";
 
 impl Db {
@@ -48,7 +50,7 @@ impl Db {
             "SELECT {COLUMNS}, t.local_id, coalesce(t.closed_at, t.updated_at) FROM {TABLES}
              CROSS JOIN tasks t ON t.workstream_id = w.id AND t.local_id = v.last_task WHERE t.substate = 'done'"
         );
-        self.all(&sql, [], |row| Ok((workspace(row)?, row.get(10)?, row.get(11)?)))
+        self.all(&sql, [], |row| Ok((workspace(row)?, row.get(11)?, row.get(12)?)))
     }
 
     pub fn workspaces(&self, ws: &Workstream) -> Result<Vec<Workspace>> {
@@ -80,9 +82,9 @@ impl Db {
     /// Oldest first. An entry stays after its folder has been restored or deleted by hand.
     pub fn trash(&self) -> Result<Vec<Trashed>> {
         let sql =
-            "SELECT workstream, name, path, root, branch, base, parent_ref, created_at, backend, 1, saved
+            "SELECT workstream, name, path, root, branch, base, parent_ref, created_at, backend, 1, '', saved
             FROM workspace_trash ORDER BY rowid";
-        self.all(sql, [], |row| Ok(Trashed { was: workspace(row)?, saved: path(row, 10)? }))
+        self.all(sql, [], |row| Ok(Trashed { was: workspace(row)?, saved: path(row, 11)? }))
     }
 }
 
@@ -92,8 +94,8 @@ impl Tx<'_> {
         self.run("DELETE FROM workspace_trash WHERE path = ?", [&path])?;
         self.run(
             "INSERT INTO vcs_workspaces
-             (workstream_id, name, path, root, branch, base, parent_ref, created_at, backend, is_ready)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             (workstream_id, name, path, root, branch, base, parent_ref, created_at, backend, is_ready, base_seen)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 ws.id,
                 new.name,
@@ -104,16 +106,16 @@ impl Tx<'_> {
                 new.fork,
                 new.created_at,
                 new.vcs,
-                new.is_ready
+                new.is_ready, new.base_seen
             ],
         )
         .map(drop)
     }
 
-    /// Its fork and its readiness are all that changes.
-    pub fn update_workspace(&self, Workspace { path, fork, is_ready, .. }: &Workspace) -> Result<()> {
-        let sql = "UPDATE vcs_workspaces SET parent_ref = ?, is_ready = ? WHERE path = ?";
-        self.run(sql, params![fork, is_ready, path.to_string_lossy()]).map(drop)
+    pub fn update_workspace(&self, new: &Workspace) -> Result<()> {
+        let sql = "UPDATE vcs_workspaces SET root = ?, base = ?, parent_ref = ?, base_seen = ?, is_ready = ? WHERE path = ?";
+        let [root, path] = [&new.root, &new.path].map(|path| path.to_string_lossy());
+        self.run(sql, params![root, new.base, new.fork, new.base_seen, new.is_ready, path]).map(drop)
     }
 
     pub fn remove_workspace(&self, workspace: &Workspace) -> Result<()> {

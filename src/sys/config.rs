@@ -140,6 +140,8 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
+    // A carriage return would otherwise stay in a command of several lines.
+    let text = &text.replace("\r\n", "\n");
     toml::from_str(text)
         .map_err(|cause| at_offset(text, cause.span().map_or(0, |span| span.start), cause.message()))
 }

@@ -65,7 +65,7 @@ pub trait Checkout {
     /// Files whose times change when its head or `base` moves.
     fn signs(&self, base: &str) -> Vec<PathBuf>;
 
-    /// The commit that its uncommitted changes are on top of.
+    /// Its last commit, or in the middle of a rebase, the one from which that set out.
     fn head(&self) -> Result<String>;
 
     fn status(&self) -> Result<Status>;
@@ -112,9 +112,9 @@ pub enum OnConflict {
 
 impl dyn Repo + '_ {
     /// How many commits up to `commit` are not on `base`. If `base` is gone, that is all of them.
-    pub fn unlanded(&self, commit: &str, base: &str) -> Result<usize> {
+    pub fn unlanded(&self, commit: &str, base: &str, seen: &str) -> Result<usize> {
         match self.tip(base)? {
-            Some(tip) => Ok(self.objects().standing(commit, &tip)?.ahead),
+            Some(tip) => Ok(self.objects().standing(commit, &tip, seen)?.ahead),
             None => self.objects().count(&[commit]),
         }
     }

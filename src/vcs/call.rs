@@ -104,7 +104,7 @@ impl Call {
         };
         // Outside the foreground, a prompt for a passphrase has to fail, or it would stop them for good.
         let script = format!(
-            "trap '' TTIN TTOU\n{{ {}; }} >&2 && exit\n{}\nexit 1",
+            "trap '' TTIN TTOU\n{{ {}; }} >&2 && exit\nexec 2>/dev/null\n{}\nexit 1",
             lines(steps, " && "),
             lines(rescue, "\n")
         );

@@ -62,6 +62,22 @@ impl Tree {
         Ok(self.one(&format!("present({}@)", literal(name)))?.is_some())
     }
 
+    /// Rewriting a commit that another workspace stands on would leave that one stale, and its files
+    /// out of sight. So this one moves onto copies of its commits first.
+    fn part_from_others(&self, own: &str, head: &str, turn: &File) -> Result<()> {
+        if self.list(&format!("({own}):: & working_copies() ~ @"), "commit_id")?.is_empty() {
+            return Ok(());
+        }
+        let heads = || self.list("visible_heads()", "commit_id");
+        let tree = |commit: &str| self.store().git.read(&["show", "-s", "--format=%T %at %s", commit]).ok();
+        let before = heads()?;
+        self.carry_through(&[&["duplicate", &format!("{own} ~ @")]], turn)?;
+        let copy = heads()?.into_iter().find(|new| !before.contains(new) && tree(new) == tree(head));
+        let copy = copy
+            .ok_or_else(|| Error::substrate("VcsError", "jj: the copy of its commits is not to be found"))?;
+        self.carry_through(&[&["rebase", "-r=@", "-d", &copy]], turn)
+    }
+
     fn carry_through(&self, steps: &[&[&str]], turn: &File) -> Result<()> {
         self.jj.carry_through(steps, &[], turn)?.map_or(Ok(()), |stopped| Err(stopped.error))
     }
@@ -189,8 +205,9 @@ impl Checkout for Tree {
         if self.one("@")?.as_ref() == Some(&standing.head) {
             self.carry_through(&[&["new"]], turn)?;
         }
-        let (own, is_moved) = (format!("{onto}..@"), onto != standing.fork);
+        let (own, is_moved) = (format!("{onto}..@"), onto != standing.since());
         if is_moved {
+            self.part_from_others(&format!("({onto} | {})..@", standing.since()), &standing.head, turn)?;
             let roots = format!("-s=roots(({onto} | {})..@)", standing.landed.as_deref().unwrap_or(onto));
             self.carry_through(&[&["rebase", &roots, "-d", onto]], turn)?;
         }

@@ -65,15 +65,17 @@ pub fn commits(Project { vcs, root, base }: &Project, most: usize) -> Result<Vec
 }
 
 /// The commit that a workspace's base is at.
-pub fn base_tip(repo: &dyn Repo, Workspace { base, root, .. }: &Workspace) -> Result<String> {
+pub fn base_tip(repo: &dyn Repo, Workspace { workstream, base, root, .. }: &Workspace) -> Result<String> {
     let missing = || format!("the base branch {base} is missing in {}", root.display());
-    repo.tip(base)?.ok_or_else(|| Error::substrate("VcsError", missing()))
+    repo.tip(base)?
+        .ok_or_else(|| Error::substrate("VcsError", missing()).suggest(suggest::set_project(workstream)))
 }
 
 /// How a workspace stands to its base, and the unlanded commits that were made in it, newest first.
 pub fn own_commits(workspace: &Workspace) -> Result<(Standing, Vec<Commit>)> {
     let (checkout, repo) = (checkout(workspace.vcs, &workspace.path)?, repo(workspace.vcs, &workspace.root)?);
-    let standing = repo.objects().standing(&checkout.head()?, &base_tip(&*repo, workspace)?)?;
+    let standing =
+        repo.objects().standing(&checkout.head()?, &base_tip(&*repo, workspace)?, &workspace.base_seen)?;
     repo.objects().unlanded(&standing, Some(&workspace.fork), usize::MAX).map(|commits| (standing, commits))
 }
 

@@ -51,9 +51,10 @@ impl Scan {
         let checkout = super::checkout(workspace.vcs, &workspace.path)?;
         let base = super::base_tip(&*super::repo(workspace.vcs, &workspace.root)?, workspace)?;
         let (status, objects) = (checkout.status()?, scratch.over(checkout.objects())?);
-        let standing = match known.filter(|known| known.head == status.head && known.base == base) {
+        let head = if status.unfinished.is_some() { checkout.head()? } else { status.head.clone() };
+        let standing = match known.filter(|known| known.head == head && known.base == base) {
             Some(known) => known.clone(),
-            None => objects.standing(&status.head, &base)?,
+            None => objects.standing(&head, &base, &workspace.base_seen)?,
         };
         let (snapshot, unread) = snapshot(&*checkout, &status, scratch)?;
         let (mut footprint, mut files) = objects.compare(standing.since(), &snapshot, &["--numstat"])?;
@@ -74,7 +75,7 @@ impl Scan {
             dirty: dirty.len(),
             added: lines().map(|(added, _)| added).sum(),
             removed: lines().map(|(_, removed)| removed).sum(),
-            is_squashed: standing.landed.is_some(),
+            is_squashed: standing.landed.is_some() && !standing.is_dropped,
             unfinished: status.unfinished,
         };
         let (folder, objects) = (workspace.path.clone(), checkout.objects());

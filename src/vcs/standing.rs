@@ -12,6 +12,8 @@ pub struct Standing {
     /// The last of its commits after the fork up to which the base has had all of the content, as
     /// after a squash merge or a cherry-pick.
     pub landed: Option<String>,
+    /// Whether `landed` is instead a commit that it had from the base, and that the base has since dropped.
+    pub is_dropped: bool,
     /// Its commits that have not landed in any way.
     pub ahead: usize,
     pub behind: usize,
@@ -30,12 +32,14 @@ impl Standing {
 }
 
 impl Objects {
-    pub fn standing(&self, head: &str, base: &str) -> Result<Standing> {
+    /// `seen` is `Workspace::base_seen`.
+    pub fn standing(&self, head: &str, base: &str, seen: &str) -> Result<Standing> {
         let mut standing = Standing {
             fork: head.into(),
             head: head.into(),
             base: base.into(),
             landed: None,
+            is_dropped: false,
             ahead: 0,
             behind: 0,
         };
@@ -52,11 +56,27 @@ impl Objects {
             let unrelated = || Error::substrate("VcsError", "it shares no history with its base");
             standing.fork = self.git.ask(&["merge-base", base, head])?.ok_or_else(unrelated)?;
             standing.landed = self.landed(&standing).unwrap_or_default();
-            if let Some(landed) = &standing.landed {
-                standing.ahead = self.count(&[head, "--not", base, landed])?;
-            }
+        }
+        if let Some(dropped) = self.dropped(&standing, seen)? {
+            (standing.landed, standing.is_dropped) = (Some(dropped), true);
+        }
+        if let Some(landed) = &standing.landed {
+            standing.ahead = self.count(&[head, "--not", base, landed])?;
         }
         Ok(standing)
+    }
+
+    /// The last commit that it had from the base, if the user has amended or reset that away.
+    fn dropped(
+        &self,
+        standing @ Standing { head, base, ahead, .. }: &Standing,
+        seen: &str,
+    ) -> Result<Option<String>> {
+        if *ahead == 0 || ["", base, &standing.fork].contains(&seen) {
+            return Ok(None);
+        }
+        let Some(inherited) = self.git.ask(&["merge-base", head, seen])? else { return Ok(None) };
+        Ok((self.count(&[&inherited, "--not", base, standing.since()])? > 0).then_some(inherited))
     }
 
     /// Its unlanded commits, newest first, apart from those that `start` has too.

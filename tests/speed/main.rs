@@ -1,5 +1,5 @@
 //! `cargo bench`: the speed targets, measured on the release binary beside the floor.
-//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits.
+//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits, graphs, history.
 #![allow(clippy::unwrap_used)]
 
 mod plan;
@@ -8,6 +8,7 @@ mod screen;
 mod support;
 mod terminal;
 mod verbs;
+mod views;
 mod waits;
 
 use std::time::Duration;
@@ -21,7 +22,14 @@ fn main() {
         sizes.iter().map(|size| size.parse().unwrap()).collect()
     };
     let wants = |part: &str| parts.is_empty() || parts.iter().any(|word| *word == part);
-    for tasks in sizes {
+    if wants("graphs") {
+        views::graphs();
+    }
+    if wants("history") {
+        views::history();
+    }
+    let needs_a_crew = ["verbs", "screen", "keys", "idle", "waits"].into_iter().any(wants);
+    for tasks in sizes.into_iter().filter(|_| needs_a_crew) {
         let home = plan::crew_at_work(tasks);
         println!(
             "\n{tasks} tasks, 8 agents with workspaces\n{:34}{:>12}{:>10}   target",

@@ -113,19 +113,26 @@ pub fn keys(home: &Home) {
         ("Activity, Commits, Doctor, help", "$jjk\rqq)\rqq(jjq?jjq".into()),
         ("All tasks", format!("t{moves}ssssccbbbq")),
         ("All tasks, typing a filter", "t/audit tokn\x7f\x7f\x7f\rqq".into()),
-        ("forest", format!("ghl{moves}ccq")),
+        ("graph", "glhlhlhff\rqq".into()),
+        ("forest", format!("gvghl{moves}ccq")),
+        ("wall", "wlljkhq".into()),
     ];
     let mut terminal = settled(home);
     for (view, keys) in views {
-        let press = |key: char| {
-            // The frame that a detail's arrival draws must not be taken for the next key's.
-            sleep(Duration::from_millis(25));
-            let pressed = terminal.press(&key.to_string());
-            terminal.frame(|_| true).saturating_duration_since(pressed)
-        };
-        let samples: Vec<_> = keys.repeat(200usize.div_ceil(keys.len())).chars().map(press).collect();
+        let samples = press_each(&mut terminal, &keys.repeat(200usize.div_ceil(keys.len())), "");
         row(&format!("key, p99: {view:.24}"), quantile(&samples, 0.99), None, Target::Ms(8.0));
     }
+}
+
+/// How long each key takes to a frame. Either it or `then` has to change the screen.
+pub fn press_each(terminal: &mut Terminal, keys: &str, then: &str) -> Vec<Duration> {
+    let press = |key: char| {
+        // The frame that a detail's arrival draws must not be taken for the next key's.
+        sleep(Duration::from_millis(25));
+        let pressed = terminal.press(&format!("{key}{then}"));
+        terminal.frame(|_| true).saturating_duration_since(pressed)
+    };
+    keys.chars().map(press).collect()
 }
 
 /// Linux only, since it reads `/proc`.
@@ -156,8 +163,8 @@ pub fn idle(home: &Home, tasks: usize) {
     println!("{:34}{own:>9.1} MiB", "  of which is data, not code");
 }
 
-fn settled(home: &Home) -> Terminal {
+pub fn settled(home: &Home) -> Terminal {
     let mut terminal = Terminal::open(home);
-    terminal.frame(|screen| screen.contains("checks pass"));
+    terminal.frame(|screen| screen.contains("9 Doctor · "));
     terminal
 }

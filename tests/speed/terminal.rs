@@ -52,6 +52,10 @@ impl Terminal {
         self.child.process_id().unwrap()
     }
 
+    pub fn screen(&self) -> String {
+        self.screen.screen().contents()
+    }
+
     /// When the next frame that passes `test` arrived.
     pub fn frame(&mut self, test: impl Fn(&str) -> bool) -> Instant {
         loop {

@@ -58,7 +58,7 @@ fn project(board: &Board) -> Check {
     let remedy = "Workspaces fork from one branch of one repository, which is recorded when the workstream is \
         created. Run init again in the right place to change it.";
     let found = board.project.as_ref().map_or("none; only workspaces need one".into(), |project| {
-        format!("{} on {}", project.root.display(), project.base.as_deref().unwrap_or("a detached HEAD"))
+        format!("{} on {}", project.root.display(), project.base.as_deref().unwrap_or("no branch"))
     });
     let is_bare = board.commits.value.as_ref().is_some_and(Vec::is_empty);
     let missing = board.project.as_ref().filter(|_| is_bare).and_then(|project| {

@@ -11,18 +11,18 @@ use crate::vcs::Commit;
 use crate::view::json;
 
 pub fn refresh(context: &mut Context, name: &str, from: Option<&str>) -> Result<()> {
-    let Refreshed { workspace, gained, commits } =
+    let Refreshed { workspace, has_moved, gained, commits } =
         context.crew.refresh(&context.agent_reference(name)?, from)?;
     let (name, onto) = (&workspace.name, from.unwrap_or(&workspace.base));
-    let words = match gained {
-        0 => format!("{name} has all of {onto} already (no change)"),
-        _ => format!(
+    let words = match has_moved {
+        false => format!("{name} has all of {onto} already (no change)"),
+        true => format!(
             "Refreshed {name} with {} of {onto}; it has {} of its own",
             count(gained, "commit"),
             commits.len()
         ),
     };
-    let value = json!({ "changed": gained > 0, "fromRef": onto, "replayed": listed(&commits) });
+    let value = json!({ "changed": has_moved, "fromRef": onto, "replayed": listed(&commits) });
     context.out.reply(reply(&workspace, words, value))
 }
 

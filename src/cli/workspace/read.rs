@@ -32,7 +32,8 @@ pub fn list(context: &mut Context, all: bool) -> Result<()> {
         let counts = changes.value.map(|changes| [changes.ahead, changes.behind, changes.dirty].map(plain));
         let name = workspace.label(if all { "" } else { &workspace.workstream });
         let start = [(Role::Agent, name), plain(if *in_use { "live" } else { "-" })];
-        let others: Vec<_> = desk.conflicts().map(|conflict| conflict.with()).collect();
+        let mut others: Vec<_> = desk.conflicts().map(|conflict| conflict.with()).collect();
+        others.extend(changes.value.and_then(|changes| changes.unfinished).map(|what| format!("({what})")));
         let conflicts = if others.is_empty() { plain("-") } else { (Role::Bad, others.join(",")) };
         let end = [conflicts, plain(&workspace.branch), plain(workspace.path.display())];
         [&start[..], &counts.unwrap_or_else(|| ["?"; 3].map(plain)), &end].concat()

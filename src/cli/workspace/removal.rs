@@ -42,6 +42,9 @@ pub fn purge(context: &mut Context, confirmed: bool) -> Result<()> {
     entries.retain(|entry| {
         entry.saved.exists() && only.as_ref().is_none_or(|only| entry.was.workstream == *only)
     });
+    if let Some(only) = only.as_ref().filter(|_| entries.is_empty()) {
+        context.crew.db().workstream(only)?;
+    }
     let sized: Vec<_> = entries.iter().map(|entry| (entry, health::size_of(&entry.saved))).collect();
     let item = |(Trashed { saved, was }, bytes): &(&Trashed, u64)| json!({ "agentName": was.name, "workstreamName": was.workstream, "savedIn": saved.to_string_lossy(), "bytes": bytes });
     let mut value = json!(json::items(sized.iter().map(item)));

@@ -123,10 +123,12 @@ impl Crew {
             workspace.as_ref().filter(|_| config.trust_workspaces).map(|workspace| workspace.root.clone());
         let held = workspace.as_ref().map(|workspace| self.hold(workspace)).transpose()?;
         let mut prepared = Ok(Vec::new());
-        if let Some(unready) = workspace.as_ref().filter(|workspace| !workspace.is_ready) {
+        if let Some((unready, held)) =
+            workspace.as_ref().filter(|workspace| !workspace.is_ready).zip(held.as_ref())
+        {
             // A set-up can take minutes, in which other spawns go on.
             drop(turn);
-            prepared = self.prepare(unready, &config);
+            prepared = self.prepare(unready, &config, held);
             turn = self.take_turn()?;
         }
         let outcome = prepared.and_then(|warnings| {

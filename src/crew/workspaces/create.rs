@@ -1,5 +1,6 @@
 //! Giving an agent a checkout of its own, ready to use.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::script::Script;
@@ -36,19 +37,24 @@ impl Crew {
         }
         let head = vcs::checkout(known.vcs, &known.path).and_then(|checkout| checkout.head());
         let head = head.map_err(|error| error.suggest(suggest::free(&ws.name, name)))?;
-        let unlanded = vcs::repo(known.vcs, &known.root)?.unlanded(&head, &known.base)?;
+        let unlanded = vcs::repo(known.vcs, &known.root)?.unlanded(&head, &known.base, &known.base_seen)?;
         let tx = self.writer.begin(Durability::Full)?;
         tx.record_inheritance(&known, unlanded)?;
         tx.commit().map(|()| (known, Some(unlanded)))
     }
 
     /// Gives it its submodules, included files and set-up, and returns warnings. It can be repeated
-    /// after being cut short. Call it while holding the workspace.
-    pub(in crate::crew) fn prepare(&mut self, workspace: &Workspace, config: &Config) -> Result<Vec<String>> {
+    /// after being cut short.
+    pub(in crate::crew) fn prepare(
+        &mut self,
+        workspace: &Workspace,
+        config: &Config,
+        held: &File,
+    ) -> Result<Vec<String>> {
         vcs::repo(workspace.vcs, &workspace.root)?.lend_submodules(&workspace.path)?;
         let warnings = vcs::copy_included(workspace)?;
         if let Some(line) = config.workspace.commands(&workspace.root).setup {
-            self.run_script(Script::Setup, &line, workspace, "no agent was started")?;
+            self.run_script(Script::Setup, &line, workspace, "no agent was started", held)?;
         }
         let tx = self.writer.begin(Durability::Full)?;
         tx.update_workspace(&Workspace { is_ready: true, ..workspace.clone() })?;
@@ -76,21 +82,36 @@ impl Crew {
         })?;
         let repo = vcs::repo(vcs, &root)?;
         let base = base.ok_or_else(|| {
-            let why = if vcs == Vcs::Jj { "no bookmark led to @" } else { "HEAD was detached" };
+            let why = if vcs == Vcs::Jj {
+                "no bookmark led to @; create one first"
+            } else {
+                "HEAD was detached; switch to a branch first"
+            };
             refuse(format!("workstream {} has no base branch: {why}", ws.name))
         })?;
         repo.sync()?;
-        let tip = repo
-            .tip(&base)?
-            .ok_or_else(|| refuse(format!("{} has no commit on a branch {base}", root.display())))?;
-        let fork = from.map_or(Ok(tip), |from| self.start_named(ws, &*repo, from))?;
+        let tip = repo.tip(&base)?.ok_or_else(|| {
+            refuse(format!("{} has no commit on a branch {base}; commit there first", root.display()))
+        })?;
+        let fork = from.map_or(Ok(tip.clone()), |from| self.start_named(ws, &*repo, from))?;
         let (path, branch) = self.unused_place(&*repo, vcs, ws, name, &fork)?;
         if !path.exists() {
             repo.add(&path, &branch, &fork)?;
         }
         let (workstream, name, created_at) = (ws.name.clone(), name.into(), sys::now());
-        let new =
-            Workspace { workstream, name, vcs, path, root, branch, base, fork, created_at, is_ready: false };
+        let new = Workspace {
+            workstream,
+            name,
+            vcs,
+            path,
+            root,
+            branch,
+            base,
+            fork,
+            base_seen: tip,
+            created_at,
+            is_ready: false,
+        };
         self.register(ws, new, "created")
     }
 

@@ -24,6 +24,9 @@ impl Crew {
     /// `verify` is a line for the shell, in place of the config's.
     pub fn land(&mut self, named: &Ref, verify: Option<&str>) -> Result<Landed> {
         let (_, known) = self.workspace(named)?;
+        if verify.is_some_and(|line| line.trim().is_empty()) {
+            return Err(Error::usage("--verify is empty; to land with no check, pass --verify true"));
+        }
         let verify = verify.map(Into::into).or(Config::load()?.workspace.commands(&known.root).verify);
         let verify = verify.filter(|line| !line.is_empty());
         let store = vcs::repo(known.vcs, &known.root)?.objects().store;
@@ -33,7 +36,7 @@ impl Crew {
         self.check_finished(&workspace)?;
         let mut moving = Moving::new(workspace, held)?;
         for _ in 0..TRIES {
-            let Some(standing) = moving.line_up()? else {
+            let Some(standing) = moving.line_up(self)? else {
                 let Moving { workspace, .. } = moving;
                 return Ok(Landed {
                     workspace,
@@ -46,7 +49,7 @@ impl Crew {
             if let Some(line) = &verify {
                 let state = format!("nothing has landed, and it stays rebased onto {}", workspace.base);
                 let enter = |error: Error| error.suggest(suggest::enter(&workspace.path.to_string_lossy()));
-                self.run_script(Script::Check, line, workspace, &state).map_err(enter)?;
+                self.run_script(Script::Check, line, workspace, &state, &moving.held).map_err(enter)?;
                 moving.check_unchanged(&standing)?;
                 repo.sync()?;
             }
@@ -62,7 +65,7 @@ impl Crew {
                 }
                 return Err(error.within("nothing has landed"));
             }
-            let workspace = Workspace { fork: standing.head, ..moving.workspace };
+            let workspace = Workspace { fork: standing.head, base_seen: standing.base, ..moving.workspace };
             let words = format!("landed {} on {}", text::count(commits.len(), "commit"), workspace.base);
             self.record_move("workspace.land", &ws, &workspace, words)?;
             return Ok(Landed { workspace, commits, was_checked: verify.is_some(), submodules });
@@ -94,7 +97,7 @@ impl Crew {
 
 impl Moving {
     /// Puts its commits on top of the base. `None` if it has none to land.
-    fn line_up(&mut self) -> Result<Option<Standing>> {
+    fn line_up(&mut self, crew: &Crew) -> Result<Option<Standing>> {
         let before = self.standing(None)?;
         if before.ahead == 0 {
             return Ok(None);
@@ -111,7 +114,8 @@ impl Moving {
             return Err(Error::substrate("WorkspaceConflictError", message)
                 .suggest(suggest::refresh(workstream, name)));
         }
-        let after = self.repo.objects().standing(&self.checkout.head()?, &before.base)?;
+        crew.mention_dropped(&before, base);
+        let after = self.repo.objects().standing(&self.checkout.head()?, &before.base, "")?;
         Ok((after.ahead > 0).then_some(after))
     }
 

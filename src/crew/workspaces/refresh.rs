@@ -9,6 +9,7 @@ use crate::vcs::{self, Checkout, Commit, OnConflict, Repo, Standing};
 
 pub struct Refreshed {
     pub workspace: Workspace,
+    pub has_moved: bool,
     /// How many commits it has gained.
     pub gained: usize,
     /// Its own, newest first.
@@ -25,7 +26,7 @@ pub(super) struct Moving {
     pub workspace: Workspace,
     pub repo: Box<dyn Repo>,
     pub checkout: Box<dyn Checkout>,
-    held: File,
+    pub held: File,
 }
 
 impl Crew {
@@ -47,13 +48,34 @@ impl Crew {
             return Err(Error::substrate("WorkspaceConflictError", message)
                 .suggest(suggest::resolve(&path.to_string_lossy())));
         }
-        if before.behind > 0 {
+        self.mention_dropped(&before, &label);
+        if from.is_none() {
+            moving.workspace.base_seen.clone_from(&before.base);
+        }
+        if before.since() != before.base {
             self.record_move("workspace.refresh", &ws, &moving.workspace, format!("refreshed onto {label}"))?;
         }
         let objects = moving.repo.objects();
-        let commits =
-            objects.unlanded(&objects.standing(&moving.checkout.head()?, &before.base)?, None, usize::MAX)?;
-        Ok(Refreshed { workspace: moving.workspace, gained: before.behind, commits })
+        let commits = objects.unlanded(
+            &objects.standing(&moving.checkout.head()?, &before.base, "")?,
+            None,
+            usize::MAX,
+        )?;
+        Ok(Refreshed {
+            workspace: moving.workspace,
+            has_moved: before.since() != before.base,
+            gained: before.behind,
+            commits,
+        })
+    }
+
+    pub(super) fn mention_dropped(&self, standing: &Standing, base: &str) {
+        if standing.is_dropped {
+            (self.progress)(&format!(
+                "left out the commits up to {:.7}, which {base} does not have any more",
+                standing.since()
+            ));
+        }
     }
 
     /// `None` for an agent that has no workspace, or one that cannot be read.
@@ -92,9 +114,9 @@ impl Moving {
                 .suggest(vcs.commit(path, &format!("Work of {name}"))));
         }
         let onto = onto.map_or_else(|| vcs::base_tip(&*self.repo, workspace), |onto| Ok(onto.into()))?;
-        let standing = self.repo.objects().standing(&status.head, &onto)?;
+        let standing = self.repo.objects().standing(&status.head, &onto, &workspace.base_seen)?;
         // Both programs write over an ignored file without a word.
-        if standing.behind > 0 && !status.ignored.is_empty() {
+        if standing.since() != onto && !status.ignored.is_empty() {
             let lost = status.in_the_way(path, self.repo.objects().ever_added(&status.head, &onto)?);
             if !lost.is_empty() {
                 let what =
@@ -110,7 +132,7 @@ impl Moving {
     /// Returns the files that conflict.
     pub fn rebase(&mut self, standing: &Standing, then: OnConflict) -> Result<Vec<String>> {
         let conflicts = self.checkout.rebase(&standing.base, standing, then, &self.held)?;
-        if conflicts.is_empty() && standing.behind > 0 {
+        if conflicts.is_empty() && standing.since() != standing.base {
             self.workspace.fork = standing.base.clone();
             self.repo.lend_submodules(&self.workspace.path)?;
         }

@@ -96,7 +96,8 @@ pub(super) fn keep_commits(
     Workspace { branch, base, .. }: &Workspace,
     holdings: Option<&Holdings>,
 ) -> Result<(Vec<String>, bool)> {
-    let has_landed = |commit: &str| repo.unlanded(commit, base).is_ok_and(|commits| commits == 0);
+    // Commits that the base has dropped are kept too, in case that was a slip.
+    let has_landed = |commit: &str| repo.unlanded(commit, base, "").is_ok_and(|commits| commits == 0);
     let mut branches = Vec::new();
     if let Some(Holdings { status, strays, .. }) = holdings {
         for commit in strays {

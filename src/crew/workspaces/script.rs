@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use crate::crew::Crew;
 use crate::model::{Error, Kind, Result, Workspace, suggest, text};
@@ -22,13 +22,14 @@ const TAIL_BYTES: u64 = 4000;
 const TAIL_LINES: usize = 30;
 
 impl Crew {
-    /// `state` says how things stand if it fails.
+    /// `state` says how things stand if it fails. The workspace stays `held` while it runs, even if mu is killed.
     pub(super) fn run_script(
         &self,
         script: Script,
         line: &str,
         workspace: &Workspace,
         state: &str,
+        held: &File,
     ) -> Result<()> {
         let Workspace { workstream, name, path, root, base, .. } = workspace;
         let log = self.paths.folder("logs")?.join(format!("{workstream}.{name}.{script}.log"));
@@ -36,9 +37,10 @@ impl Crew {
         (self.progress)(&format!("running the {script} in {name}; its output goes to {}", log.display()));
         let mut sh = Command::new("/bin/sh");
         vcs::REDIRECTING.iter().fold(&mut sh, |sh, name| sh.env_remove(name));
-        sh.args(["-c", line])
+        // Only the outer shell has the lock, so a daemon that the script starts cannot keep it.
+        sh.args(["-c", r#"/bin/sh -c "$1" </dev/null; exit"#, "sh", line])
             .current_dir(path)
-            .stdin(Stdio::null())
+            .stdin(held.try_clone()?)
             .stdout(output.try_clone()?)
             .stderr(output);
         let status =

@@ -44,8 +44,11 @@ pub fn work_in(workspace: &Workspace) -> Option<String> {
         let status = vcs::checkout(workspace.vcs, &workspace.path)?.holdings()?.status;
         let repo = vcs::repo(workspace.vcs, &workspace.root)?;
         // What it was started from with `--from` is not its own work.
-        let ahead =
-            if status.head == workspace.fork { 0 } else { repo.unlanded(&status.head, &workspace.base)? };
+        let ahead = if status.head == workspace.fork {
+            0
+        } else {
+            repo.unlanded(&status.head, &workspace.base, &workspace.base_seen)?
+        };
         let parts = [(status.dirty_names().len(), "changed file"), (ahead, "unlanded commit")];
         let parts = parts.into_iter().filter(|(n, _)| *n > 0).map(|(n, noun)| text::count(n, noun));
         Result::Ok(parts.chain(status.unfinished.map(Into::into)).collect::<Vec<_>>().join(" and "))

@@ -238,6 +238,7 @@ CREATE TABLE vcs_workspaces (
   parent_ref TEXT NOT NULL,
   created_at TEXT NOT NULL,
   is_ready INTEGER NOT NULL,
+  base_seen TEXT NOT NULL DEFAULT '',
   -- The task last claimed by an agent in it.
   last_task TEXT,
   -- Set from when a new agent picks it up with unlanded commits until that agent's first claim.

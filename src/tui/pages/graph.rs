@@ -282,14 +282,10 @@ impl Rows for Graph {
         ];
         let (origin, glyphs) = (self.origin, look.glyphs);
         let end = (origin.0 + i32::from(self.area.width), origin.1 + i32::from(self.area.height));
-        let sides: [(_, &dyn Fn(&Node) -> bool); 4] = [
-            (glyphs.before, &|node| node.at.0 < origin.0),
-            (glyphs.ahead, &|node| node.at.1 < origin.1),
-            (glyphs.behind, &|node| node.at.1 >= end.1),
-            (glyphs.after, &|node| node.at.0 >= end.0),
-        ];
-        let out_of_view = sides.into_iter().filter_map(|(glyph, is_out)| {
-            let tasks = self.picture.tasks().filter(|node| is_out(node)).count();
+        let is_out = |&Node { at: (x, y), .. }: &Node| [x < origin.0, y < origin.1, y >= end.1, x >= end.0];
+        let sides = [glyphs.before, glyphs.ahead, glyphs.behind, glyphs.after].into_iter().enumerate();
+        let out_of_view = sides.filter_map(|(side, glyph)| {
+            let tasks = self.picture.tasks().filter(|node| is_out(node)[side]).count();
             (tasks > 0).then(|| look.span(Role::Text, format!("{glyph} {tasks}")))
         });
         let legend = graph::legend(look);

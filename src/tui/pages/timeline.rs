@@ -157,6 +157,8 @@ impl Rows for Timeline {
                 .map(|lane| lane.name.clone())
                 .unwrap_or_default();
         }
+        let lane = self.lanes().nth(self.cursor()).map(|lane| lane.name.clone());
+        lane.into_iter().for_each(|lane| self.selected.0 = lane);
         // A new claim must not take the selection with it.
         self.selected.1 = self.selected.1.or(self.claim().and_then(|(lane, _)| latest(lane)));
     }

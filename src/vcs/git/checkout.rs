@@ -34,7 +34,7 @@ impl Checkout for Tree {
     }
 
     fn head(&self) -> Result<String> {
-        self.git.read(&["rev-parse", "--verify", "HEAD"])
+        self.of_rebase("orig-head").map_or_else(|| self.git.read(&["rev-parse", "--verify", "HEAD"]), Ok)
     }
 
     fn status(&self) -> Result<Status> {
@@ -56,10 +56,8 @@ impl Checkout for Tree {
             ),
         ];
         let unsure = status.unfinished.or(doubts.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why));
-        let origins = ["rebase-merge", "rebase-apply"]
-            .map(|it| std::fs::read_to_string(self.own.join(it).join("orig-head")));
         let mut strays = Vec::new();
-        for commit in origins.iter().flatten().chain([&status.head]).map(|commit| commit.trim()) {
+        for commit in self.of_rebase("orig-head").iter().chain([&status.head]) {
             let unreached = self.store().count(&[
                 "-n",
                 "1",
@@ -69,7 +67,7 @@ impl Checkout for Tree {
                 "--branches",
                 "--tags",
             ])?;
-            strays.extend((unreached > 0).then(|| commit.into()));
+            strays.extend((unreached > 0).then(|| commit.clone()));
         }
         Ok(Holdings {
             strays,
@@ -81,7 +79,7 @@ impl Checkout for Tree {
     }
 
     fn rebase(&self, onto: &str, standing: &Standing, then: OnConflict, turn: &File) -> Result<Vec<String>> {
-        if onto == standing.fork {
+        if onto == standing.since() {
             return Ok(Vec::new());
         }
         // A rebase would drop its merges, and with them how their conflicts were resolved.

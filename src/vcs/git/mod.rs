@@ -30,6 +30,12 @@ impl Tree {
         Ok(Self { folder: folder.into(), git: Call::git(folder), own, common })
     }
 
+    /// One of the facts that a rebase keeps while it is under way.
+    fn of_rebase(&self, fact: &str) -> Option<String> {
+        let read = |folder| std::fs::read_to_string(self.own.join(folder).join(fact)).ok();
+        ["rebase-merge", "rebase-apply"].into_iter().find_map(read).map(|text| text.trim().into())
+    }
+
     fn store(&self) -> Objects {
         Objects { git: self.git.clone(), store: self.common.join("objects") }
     }

@@ -78,8 +78,9 @@ impl Repo for Tree {
 
     fn follower(&self, base: &str, _: &str) -> Result<Option<Box<dyn Checkout>>> {
         // The list does not give the folder of a root that is itself a submodule.
-        let folder = match self.current_branch()? {
-            Some(branch) if branch == base => Some(self.folder.clone()),
+        let folder = match self.current_branch()?.map(|branch| heads(&branch)).or(self.of_rebase("head-name"))
+        {
+            Some(branch) if branch == heads(base) => Some(self.folder.clone()),
             _ => self
                 .worktrees()?
                 .into_iter()

@@ -56,6 +56,13 @@ fn the_demo_fills_all_ten_cards_under_its_label_whatever_it_inherits() {
         .sees("5 Workspaces · ")
         .sees("0 Commits · main");
     demo.sees("9 Doctor · ").sees("8 Recent · ").sees("7 Blocked · ").sees("claimed");
+    demo.types("T")
+        .sees("✓ design")
+        .sees("finish in")
+        .types("qR")
+        .sees("when you last looked")
+        .sees("0/40 done");
+    demo.types("qw").sees("is a script").types("qg").sees("critical path").types("q");
     assert!(!demo.screen().contains("theirs"));
     assert!(!home.socket().exists());
     assert!(!home.state().exists());
@@ -94,7 +101,7 @@ fn the_demo_runs_without_tmux_or_git_and_says_which_is_missing() {
 fn the_demo_offers_no_spawn() {
     let Stage(home) = &Stage(Home::new());
     let mut demo = Pty::showing_cards(&home.mu("demo"));
-    demo.sees("3 Ready · ").types("#Y").sees("Do it yourself").sees("Park it");
+    demo.sees("3 Ready · ").types("#Y").sees("Do it yourself").sees("Park it").loses("Activity log");
     assert!(!demo.screen().contains("agent spawn"), "{}", demo.screen());
     demo.types("\x03");
     assert_eq!(demo.exit_code(), 0);

@@ -11,7 +11,7 @@ use mu::sys::{Config, Paths};
 use mu::tui::{App, Chord, Effect, Memory, Message, Options, Snapshot};
 use mu::view::theme::Theme;
 use mu::view::{Look, Role, ansi, text};
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
 pub struct Driver {
@@ -196,14 +196,15 @@ impl Driver {
         found.unwrap_or_else(|| panic!("no {words:?} in\n{}", self.screen()))
     }
 
-    /// The row under the cursor, or nothing.
+    /// The first row that is under a cursor, as far as it is.
     pub fn selected(&self) -> String {
-        let is_selected = |&y: &u16| {
-            let (cell, style) = (&self.buffer[(1, y)], self.look.style(Role::Selected));
+        let (style, Rect { width, height, .. }) = (self.look.style(Role::Selected), self.buffer.area);
+        let is_selected = |cell: &&Cell| {
             cell.modifier.contains(style.add_modifier) && style.bg.is_none_or(|bg| bg == cell.bg)
         };
-        let row = (2..self.buffer.area.height - 1).find(is_selected);
-        row.map(|y| self.rows().swap_remove(y.into())).unwrap_or_default()
+        let row =
+            |y| (0..width).map(|x| &self.buffer[(x, y)]).filter(is_selected).map(Cell::symbol).collect();
+        (2..height - 1).map(row).find(|row: &String| !row.is_empty()).unwrap_or_default()
     }
 
     #[track_caller]

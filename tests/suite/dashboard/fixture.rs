@@ -29,7 +29,7 @@ pub const ROOT: &str = "/srv/shop";
 pub const NEWEST_COMMIT: &str = "9f3c1ab09f3c1ab09f3c1ab09f3c1ab09f3c1ab0";
 
 /// The name of each page, and the keys that lead to it from the cards.
-pub const PAGES: [(&str, &str); 23] = [
+pub const PAGES: [(&str, &str); 29] = [
     ("popup-0-commits", ")"),
     ("popup-1-agents", "!"),
     ("popup-2-tracks", "@"),
@@ -41,7 +41,13 @@ pub const PAGES: [(&str, &str); 23] = [
     ("popup-8-recent", "*"),
     ("popup-9-doctor", "("),
     ("all-tasks", "t"),
-    ("forest", "g"),
+    ("graph", "g"),
+    ("forest", "g v"),
+    ("wall", "w"),
+    ("timeline", "T"),
+    ("replay", "R , , , , , , , ,"),
+    ("replay-graph", "R [ . . . g"),
+    ("find", ": k e y"),
     ("needs-you", "n"),
     ("help", "?"),
     ("commands", "# Y"),
@@ -120,6 +126,8 @@ const STORY: [(i64, &str, &str); 16] = [
         r"task note schema 'DECISION: keep **UUID** keys.\n\n- `sessions.id` is one\n- no counters'",
     ),
 ];
+
+const PANE: &str = "$ npm run build\n\x1b[31merror\x1b[0m dist is not empty\n\nRun rm -rf dist? (y/n)";
 
 const PATCH: &str = "\
 diff --git a/src/db/user.rs b/src/db/user.rs
@@ -387,15 +395,18 @@ fn invented(topic: &Topic) -> Option<Content> {
     };
     let turn = |minutes, state, text: &str| Turn { since: ago(minutes), state, detail: Some(text.into()) };
     Some(match topic {
-        Topic::Task(_) | Topic::Entry(_) => return None,
+        Topic::Task(..) | Topic::Entry(_) | Topic::Lanes(_) | Topic::Find(_) | Topic::Past(..) => {
+            return None;
+        }
+        Topic::Wall(runs) => {
+            Content::Wall(runs.iter().map(|&run| (run, Ok(mu::mux::wall::rows(PANE)))).collect())
+        }
         Topic::Run(_) => Content::Run {
             turns: vec![
                 turn(9, AgentState::Busy, "Bash npm run build"),
                 turn(2, AgentState::NeedsPermission, "Bash rm -rf dist"),
             ],
-            screen: Ok(
-                "$ npm run build\n\x1b[31merror\x1b[0m dist is not empty\n\nRun rm -rf dist? (y/n)".into()
-            ),
+            screen: Ok(PANE.into()),
         },
         Topic::Work(workspace) => {
             let commits = vec![
@@ -406,7 +417,7 @@ fn invented(topic: &Topic) -> Option<Content> {
                 file("migrations/7_sessions.sql", Some((40, 0)), false),
                 file("src/db/user.rs", Some((172, 40)), true),
             ];
-            Content::Work(workspace.clone(), Work { fork: workspace.fork.clone(), commits, files })
+            Content::Work(workspace.clone().into(), Work { fork: workspace.fork.clone(), commits, files })
         }
         Topic::Diff(_, diff) => {
             let head = match diff {

@@ -6,7 +6,7 @@ use super::fixture::{dashboard, dashboard_with};
 
 #[test]
 fn the_selection_stays_on_its_task_when_rows_come_and_go_above_it() {
-    for page in ["#", "t", "g", "@ Enter"] {
+    for page in ["#", "t", "g", "g v", "@ Enter"] {
         let mut mu = dashboard();
         mu.after(page).find("csrf").after("Esc").is_on("csrf");
         mu.change("task add hotfix --title Hotfix --impact 100 --effort-days 0.1").is_on("csrf");

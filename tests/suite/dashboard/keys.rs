@@ -17,15 +17,10 @@ fn check(action: Action, key: &str) {
     // Fewer than half of the tasks fit.
     let short_list = |mu: &mut Driver| drop(mu.resize(100, 11).press("t"));
     let toggles = |mu: &mut Driver, hidden: &str, kept: &str| {
-        for page in ["t", "Esc g"] {
-            mu.resize(100, 50)
-                .after(page)
-                .sees(hidden)
-                .after(key)
-                .lacks(hidden)
-                .sees(kept)
-                .after(key)
-                .sees(hidden);
+        for (page, width) in [("t", 100), ("Esc g v", 100), ("Esc g f", 240)] {
+            // The graph names the selection's neighbours below it, hidden or not.
+            mu.resize(width, 50).after(page).after(if width == 240 { "/ l i n t Esc" } else { "" });
+            mu.sees(hidden).after(key).lacks(hidden).sees(kept).after(key).sees(hidden);
         }
     };
     match action {
@@ -37,7 +32,57 @@ fn check(action: Action, key: &str) {
         }
         Action::Popup(card) => _ = mu.after(key).is_in(card.title()),
         Action::Needs => _ = mu.after(key).is_in("Needs you").is_on("asks permission"),
-        Action::Graph => _ = mu.after(key).is_in("Graph").is_on("design"),
+        Action::Graph => _ = mu.after(key).is_in("Graph").is_on("oauth_flow"),
+        Action::Wall => _ = mu.after(key).is_in("Wall").sees("dist is not empty"),
+        Action::Timeline => _ = mu.after(key).is_in("Timeline").sees("Burn-up"),
+        Action::Replay => _ = mu.after(key).sees("THE PAST").sees("step 17 of 17"),
+        Action::Find => _ = mu.after(key).is_in("Find").after("Esc t").after(key).is_in("All tasks › Find"),
+        Action::Go => _ = mu.after(": c s r f").after(key).is_in("Find › csrf"),
+        Action::Left => _ = mu.after("g").find("pen_test").after("Esc").after(key).is_on("logout"),
+        Action::Right => _ = mu.after("g").after(key).is_on("logout").after(key).is_on("pen_test"),
+        Action::Forest => _ = mu.after("g l").after(key).is_in("Forest").is_on("logout"),
+        Action::ShowInGraph => _ = mu.after("*").after(key).is_in("Recent › Graph").is_on("tls_pin"),
+        Action::ShowFinished => {
+            mu.after("g")
+                .sees("18 tasks")
+                .after(key)
+                .sees("22 tasks")
+                .after(key)
+                .sees("4 finished folded")
+                .lacks("Split the");
+        }
+        Action::PanLeft | Action::PanRight | Action::PanUp | Action::PanDown => {
+            let there = match action {
+                Action::PanLeft => "L",
+                Action::PanUp => "J",
+                _ => "",
+            };
+            let before = mu.resize(60, 20).after("g K K K").after(there).place_of("logout ");
+            let after = mu.after(key).place_of("logout ");
+            assert_eq!(after > before, !there.is_empty(), "{}", mu.screen());
+            assert_eq!(after.0 == before.0, matches!(action, Action::PanUp | Action::PanDown));
+        }
+        Action::ZoomIn => _ = mu.after("T").sees("3h up to now").after(key).sees("85m up to now"),
+        Action::ZoomOut => _ = mu.after("T").after(key).sees("6h up to now"),
+        Action::Earlier | Action::StepBack => _ = mu.after("R").after(key).sees("step 16 ").sees("Freeze"),
+        Action::Later | Action::StepOn => {
+            _ = mu.after("R [").after(key).sees("step  2 ").sees("claimed design")
+        }
+        Action::ScrubBack => _ = mu.after("R").after(key).sees("step 12 "),
+        Action::ScrubOn => _ = mu.after("R [").after(key).sees("step  6 "),
+        Action::FirstStep => _ = mu.after("R").after(key).sees("step  1 ").sees("0/22 done"),
+        Action::LastStep => _ = mu.after("R [").after(key).sees("step 17 "),
+        Action::LastLooked => {
+            mu.after("R")
+                .after(key)
+                .sees("first look")
+                .after("Esc")
+                .pass(-3_600_000)
+                .after("c")
+                .pass(3_600_000);
+            mu.after("R ]").lacks("last looked").after(key).sees("when you last looked");
+        }
+        Action::EndReplay => _ = mu.after("R").after(key).is_at_the_cards(),
         Action::AllTasks => assert_eq!(mu.after(key).is_in("All tasks").position(), (1, 22)),
         Action::FocusDown => _ = mu.resize(132, 40).after(key).after(key).after("Enter").is_in("Tracks"),
         Action::FocusUp => _ = mu.after("Down Down").after(key).after("Enter").is_in("Agents"),
@@ -125,7 +170,7 @@ fn check(action: Action, key: &str) {
             }
         }
         Action::Fold => {
-            mu.after("g Down")
+            mu.after("g v g Down")
                 .is_on("spike")
                 .after(key)
                 .is_on("design")
@@ -133,7 +178,7 @@ fn check(action: Action, key: &str) {
                 .after(key)
                 .lacks("oauth_flow");
         }
-        Action::Unfold => _ = mu.after("g Left").lacks("oauth_flow").after(key).sees("oauth_flow"),
+        Action::Unfold => _ = mu.after("g v g Left").lacks("oauth_flow").after(key).sees("oauth_flow"),
         Action::Attach => {
             for page in ["!", "Enter", "Esc Esc n", "Esc ^ Down"] {
                 let effects = mu.after(page).press(key);
@@ -234,7 +279,7 @@ fn each_list_copies_the_command_that_suits_it() {
         ("^ y", "mu task close schema -w auth"),
         ("* y", "mu task open tls_pin -w auth"),
         ("t y", "mu task show launch -w auth"),
-        ("g y", "mu task tree design -w auth"),
+        ("g y", "mu task tree oauth_flow -w auth"),
         ("^ Enter y", "mu task notes schema -w auth"),
         ("! y", "mu agent read worker-2 -n 80 -w auth"),
         (") y", &format!("git -C {ROOT} show {NEWEST_COMMIT}")),
@@ -254,7 +299,7 @@ fn the_movement_keys_scroll_a_detail_and_move_in_the_forest() {
     let ends = ["j", "Ctrl+D", "PgDn", "k", "Ctrl+U", "PgUp"].map(|key| mu.after(key).position().0 - top);
     assert_eq!(ends, [1, 6, 17, 16, 11, 0]);
     assert_eq!([mu.after("G").position().0, mu.after("g").position().0], [lines, top]);
-    mu.after("Esc Esc Esc g G").is_on("tls_pin").after("g").is_on("design").after("j k").is_on("design");
+    mu.after("Esc Esc Esc g v G").is_on("tls_pin").after("g").is_on("design").after("j k").is_on("design");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn clicks_that_are_apart_in_time_or_place_only_move_the_focus() {
 
 #[test]
 fn a_click_selects_a_row_and_a_double_click_drills_one_level() {
-    for page in ["t", "g"] {
+    for page in ["t", "g", "g v"] {
         let mut mu = dashboard();
         let at = mu.after(page).place_of("migrate");
         mu.click(at);
@@ -47,7 +47,7 @@ fn a_click_selects_a_row_and_a_double_click_drills_one_level() {
 
 #[test]
 fn a_double_click_below_the_last_row_opens_nothing() {
-    for page in ["t", "g"] {
+    for page in ["t", "g", "g v"] {
         let mut mu = dashboard();
         let before = mu.resize(100, 45).after(page).screen();
         mu.click((10, 41));
@@ -59,7 +59,7 @@ fn a_double_click_below_the_last_row_opens_nothing() {
 #[test]
 fn a_click_where_the_forest_had_rows_selects_nothing() {
     let mut mu = dashboard();
-    let at = mu.after("g").place_of("schema");
+    let at = mu.after("g v").place_of("schema");
     mu.find("zzz").click(at);
     assert_eq!(mu.press("Down y"), []);
     mu.sees("No task to show");

@@ -143,7 +143,7 @@ fn a_real_dashboard_under_random_keys_commits_nothing_to_the_database() {
     let (before, mut rng) = (db.data_version().unwrap(), Rng::with_seed(7));
     let mut mu = Pty::showing_cards(home.mu("").env("PATH", programs(&home, &["git", "tmux"])));
     // All but the keys that quit, suspend or hand the terminal over.
-    let keys: Vec<_> = "0123456789ngthjklcxzfF/yYGoipwbs+=r?\r\r\r\r\t\x04\x15\x0c".chars().collect();
+    let keys: Vec<_> = "T:vHJKL0123456789ngthjklcxzfF/yYGoipwbs+=r?\r\r\r\r\t\x04\x15\x0c".chars().collect();
     for round in 0..30 {
         let (width, height) = size(&mut rng);
         mu.resize(width.min(132), height.min(40));

@@ -3,10 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
+use mu::board::detail::{Content, Topic};
+use mu::board::past::Cue;
 use mu::board::{Facts, Loader, Plan};
 use mu::crew::{Claim, Claimant, Closing, Crew, NewTask, Ref};
+use mu::history::replay::Reel;
 use mu::history::{self, Fields, log};
-use mu::model::{Kind, Result, Substate};
+use mu::model::graph::Toward;
+use mu::model::{Kind, Result, Substate, Task, TaskId};
 use mu::store::{Db, Writer};
 use mu::sys::{self, Paths};
 
@@ -71,6 +75,62 @@ fn a_board_that_follows_random_writes_equals_one_that_is_loaded_afresh() {
                 assert_eq!(lists(&followed), lists(&fresh), "seed {seed}: {story}");
             }
         });
+    }
+}
+
+#[test]
+fn a_replay_of_any_step_equals_what_was_recorded_then() {
+    // Row ids differ for a task that has since been deleted, and an owner is a live agent.
+    let facts = |plan: &Plan| {
+        let task = |(at, task): (usize, &Task)| {
+            let blockers = plan.graph.next(at, Toward::Blockers).iter().map(|&it| plan.tasks[it].uid);
+            (
+                task.uid,
+                (Task { id: TaskId(0), owner: None, ..task.clone() }, blockers.collect::<BTreeSet<_>>()),
+            )
+        };
+        plan.tasks.iter().enumerate().map(task).collect::<BTreeMap<_, _>>()
+    };
+    for seed in 0..SEEDS {
+        let (homes, mut rng) = ([Home::new(), Home::new()], Rng::with_seed(100 + seed));
+        let [mut crew, mut peer] =
+            [0, 1].map(|at| Crew::open(Paths::in_folder(homes[at].state()), None).unwrap());
+        let mut recorded = BTreeMap::new();
+        let mut record = |db: &Db, _: &str| {
+            for ws in db.workstreams().unwrap() {
+                let (seq, plan) = (log::newest(db, ws.uid).unwrap(), Plan::load(db, &ws).unwrap());
+                recorded.insert((ws.uid, seq), (ws, facts(&plan)));
+            }
+        };
+        play(&mut crew, &mut rng, STEPS / 2, &mut record);
+        // Another machine's ops arrive out of order, with names and claims that clash.
+        play(&mut peer, &mut rng, STEPS / 2, |_, _| {});
+        let theirs = log::entries(peer.db(), &log::Query::default()).unwrap();
+        let mut actions: Vec<Vec<_>> = theirs
+            .chunk_by(|a, b| a.op.group == b.op.group)
+            .map(|all| all.iter().map(|it| it.op.clone()).collect())
+            .collect();
+        rng.shuffle(&mut actions);
+        let mut writer = Writer::open(&homes[0].db()).unwrap();
+        for ops in actions {
+            history::merge(&mut writer, &ops).unwrap();
+            record(&writer, "");
+        }
+        play(&mut crew, &mut rng, STEPS / 2, &mut record);
+
+        let (paths, mut reel, mut steps) =
+            (Paths::in_folder(homes[0].state()), None, Vec::from_iter(recorded));
+        assert!(steps.len() > 60);
+        rng.shuffle(&mut steps);
+        steps.sort_by_key(|((ws, _), _)| *ws);
+        for ((uid, seq), (ws, then)) in steps {
+            let mut index = Reel::new(uid);
+            index.extend(crew.db()).unwrap();
+            let step = Some(index.steps.iter().position(|step| step.seq == seq).unwrap());
+            let read = Topic::Past(ws, Cue { step, last_looked: None }).read(crew.db(), &paths, &mut reel);
+            let Content::Past(past) = read else { panic!("{read:?}") };
+            assert_eq!(facts(&past.board.plan), then, "seed {seed}, op {seq}");
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod claims;
 mod conventions;
 mod databases;
 mod escapes;
+mod estimate;
 mod fixtures;
 mod guide;
 mod history;

@@ -238,3 +238,29 @@ fn without_tmux_planning_works_and_only_a_spawn_fails() {
     assert_has(&without("agent spawn auth/worker-1 --command true").failed(5), &["tmux"]);
     without("workstream teardown auth --yes").succeeded();
 }
+
+#[test]
+fn the_graph_is_written_for_graphviz_and_mermaid_with_titles_as_text() {
+    let (home, title) = (auth(), r#"Say "hi" \N &lt; <b>|`x`] #1;"#);
+    home.ok(&format!("task add auth/end -t '{title}' --blocked-by design"));
+    let dot = home.ok("task tree --format DOT -w auth");
+    let drawn = crate::support::finish(home.command("dot").arg("-Tjson"), &dot).succeeded();
+    let drawn: serde_json::Value = serde_json::from_str(&drawn).unwrap();
+    assert_eq!(each(&drawn["objects"], "name"), ["design", "build", "review", "end"]);
+    assert!(drawn["objects"][3]["_ldraw_"].as_array().unwrap().iter().any(|step| step["text"] == title));
+    let edges = drawn["edges"].as_array().unwrap();
+    assert_eq!((edges.len(), edges.iter().filter(|edge| edge["penwidth"] == "3").count()), (3, 2));
+
+    let mermaid = home.ok("task tree auth/end --format mermaid");
+    assert_has(
+        &mermaid,
+        &[
+            "flowchart LR",
+            "t0 --> t3",
+            "Say #34;hi#34; #92;N #38;lt#59; #60;b#62;#124;#96;x#96;#93; #35;1#59;",
+        ],
+    );
+    assert!(!mermaid.contains("build"));
+    assert_has(&home.ok("task tree auth/build --down --format mermaid"), &["t1 ==> t2"]);
+    home.run("task tree -w auth").failed(2);
+}

@@ -22,6 +22,8 @@ fn state_sorts_the_plan_into_its_lists_in_json_and_in_plain_text() {
         ["agents", "ready", "inProgress", "blocked", "recentClosed"].map(|list| each(&state[list], "name"));
     assert_eq!(lists, [["worker-1"], ["docs"], ["build"], ["review"], ["design"]]);
     assert_eq!(state["tracks"][0]["taskIds"], json!(["build", "review"]));
+    assert_eq!([&state["ready"][0]["frees"], &state["inProgress"][0]["frees"]], [0, 1]);
+    assert_eq!(state["criticalPath"], json!(["build", "review"]));
     assert_eq!(each(&state["recent"], "intent"), ["task.close", "task.claim"]);
 
     let text = home.ok("state -w auth");

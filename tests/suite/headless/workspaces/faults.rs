@@ -115,6 +115,8 @@ fn the_trash_is_emptied_only_when_told_and_keeps_unlanded_commits(site: &Site) {
     let said = site.ok("workspace free auth/worker-1");
     site.ok("workspace free auth/worker-2");
     assert_has(&site.ok("workspace purge"), &["holds 2 checkouts", "nothing was deleted"]);
+    site.refused("workspace purge --yes -w other", 3, "WorkstreamNotFoundError");
+    site.ok("task add other/a -t A");
     assert_eq!(site.json("workspace purge --yes -w other")["count"], 0);
     assert_eq!(site.json("workspace purge --yes")["count"], 2);
     assert_eq!(site.state().join("trash").read_dir().unwrap().count(), 0);
@@ -131,10 +133,10 @@ fn an_orphan_is_listed_and_goes_to_the_trash_whole(site: &Site) {
     assert_has(&site.ok("state -w auth"), &["Workspace orphans", path.to_str().unwrap()]);
     assert_eq!(each(&site.json("workspace orphans -w auth")["items"], "agentName"), ["worker-1"]);
     site.hire("worker-1");
-    let freed = follow(site, &site.ok("workspace orphans --all").replace("free worker-1", "list"));
-    assert_has(&freed, &["Freed workspace old"]);
-    site.ok("agent close auth/worker-1");
-    let said = site.ok("workspace free auth/worker-1");
+    let said = site.ok("workspace orphans --all");
+    assert_has(&said, &["free worker-1.1 ", "free old "]);
+    assert_has(&site.ok("workspace free gone/old"), &["Freed workspace old"]);
+    let said = site.ok("workspace free auth/worker-1.1");
     assert_eq!(site.json("workspace orphans --all")["count"], 0);
     follow(site, &said);
     assert_eq!(read(path.join("draft")), "words");

@@ -19,6 +19,10 @@ on_both! {
     a_landing_killed_at_any_step_loses_nothing_and_runs_again,
     a_base_that_the_user_is_not_on_moves_alone,
     an_agent_at_work_is_not_landed_by_others,
+    commits_taken_off_the_base_stay_off,
+    a_workspace_started_from_one_that_lands_keeps_its_files,
+    a_renamed_base_is_found_again,
+    an_unresolved_conflict_keeps_its_commits_in_view,
 }
 
 fn the_check_runs_on_the_rebased_work_and_the_users_other_changes_stay(site: &Site) {
@@ -220,4 +224,73 @@ fn a_workspace_cannot_be_removed_while_its_check_runs() {
         write(&site.root, "go", "");
         outcomes.into_iter().for_each(|outcome| assert_has(&outcome.failed(4), &["another mu"]));
     });
+}
+
+fn commits_taken_off_the_base_stay_off(site: &Site) {
+    let project = site.project();
+    site.commit(&project, "secret", "key", "Add a secret");
+    let [idle, first, second] = ["idle", "first", "second"].map(|name| site.desk(name));
+    site.commit(&first, "one", "1", "First");
+    site.commit(&second, "two", "2", "Second");
+    site.either(&project, "git reset -q --hard HEAD~", "jj bookmark set -B main -r main-; jj new main");
+    assert_eq!(["idle", "first"].map(|name| site.listed(name)["commitsAhead"].clone()), [0, 1]);
+    assert_eq!(site.json("workspace land auth/idle")["landed"], false);
+    site.ok("workspace land auth/first");
+    site.ok("workspace land auth/second");
+    assert_eq!(site.subjects_on_main()[..3], ["Second", "First", "Ignore some files"]);
+    assert_eq!(site.json("workspace refresh auth/idle")["changed"], true);
+    assert!(!project.join("secret").exists() && !idle.join("secret").exists());
+
+    site.either(&project, "git reset -q --hard HEAD~", "jj bookmark set -B main -r main-; jj new main");
+    assert_eq!(each(&site.json("workspace land auth/second")["commits"], "subject"), ["Second"]);
+}
+
+fn a_workspace_started_from_one_that_lands_keeps_its_files(site: &Site) {
+    site.commit(&site.desk("parent"), "one", "1", "First");
+    site.ok("agent spawn auth/child --cli sh --workspace --from parent");
+    let child = std::path::PathBuf::from(site.listed("child")["path"].as_str().unwrap());
+    site.commit(&child, "two", "2", "Second");
+    write(&child, "draft", "mine");
+    site.commit(&site.project(), "base", "0", "Move the base");
+    site.ok("workspace land auth/parent");
+    assert_eq!(site.listed("child")["conflicts"], serde_json::json!([]));
+    site.commit_all(&child, "Third");
+    site.ok("workspace land auth/child");
+    assert_eq!(site.subjects_on_main()[..4], ["Third", "Second", "First", "Move the base"]);
+    assert_eq!(read(site.project().join("draft")), "mine");
+}
+
+fn a_renamed_base_is_found_again(site: &Site) {
+    site.commit(&site.desk("worker-1"), "one", "1", "First");
+    site.either(&site.project(), "git branch -m main trunk", "jj bookmark rename main trunk");
+    let refusal = site.refused("workspace land auth/worker-1", 5, "VcsError");
+    assert_has(&refusal.to_string(), &["main is missing", "workstream init auth --root ."]);
+    site.ok("workstream init auth --root .");
+    assert_eq!(site.json("workspace land auth/worker-1")["base"], "trunk");
+}
+
+fn an_unresolved_conflict_keeps_its_commits_in_view(site: &Site) {
+    site.commit(&site.desk("worker-1"), "README.md", "theirs\n", "Theirs");
+    site.commit(&site.project(), "README.md", "mine\n", "Mine");
+    site.refused("workspace land auth/worker-1 --verify ''", 2, "UsageError");
+    site.refused("workspace refresh auth/worker-1", 5, "WorkspaceConflictError");
+    assert_eq!(site.listed("worker-1")["commitsAhead"], 1);
+    assert_has(&site.ok("workspace commits auth/worker-1"), &["Theirs"]);
+    assert_has(
+        &site.ok("workspace list -w auth"),
+        &[if site.vcs == Vcs::Git { "rebase" } else { "unresolved" }],
+    );
+}
+
+#[test]
+fn a_check_of_several_lines_runs_from_a_config_with_crlf() {
+    let site = Site::new(Vcs::Git);
+    site.commit(&site.desk("worker-1"), "one", "1", "First");
+    write(
+        &site.root,
+        "config.toml",
+        "\u{feff}[workspace]\r\nverify = \"\"\"\r\ntrue\r\ntest -f one\r\n\"\"\"\r\n",
+    );
+    let said = run(site.mu("workspace land auth/worker-1").env("MU_CONFIG", site.root.join("config.toml")));
+    assert_has(&said.succeeded(), &["the check passed"]);
 }

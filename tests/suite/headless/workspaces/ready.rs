@@ -88,11 +88,16 @@ fn eight_spawns_at_once_all_succeed(site: &Site) {
 #[test]
 fn a_set_up_that_was_cut_short_runs_again() {
     let site = Site::new(Vcs::Git);
-    site.configure("[workspace]\nsetup = 'test -e $HOME/again || kill -9 $PPID; touch $HOME/done'");
+    site.configure(
+        "[workspace]\nsetup = 'test -e $HOME/again || kill -9 $(ps -o ppid= -p $PPID); touch $HOME/done'",
+    );
     assert_eq!(site.run("agent spawn auth/worker-1 --cli sh --workspace").code, None);
     eventually("the first to end", || std::fs::remove_file(site.root.join("done")).ok());
     write(&site.root, "again", "");
-    site.hire("worker-1");
+    // The workspace is busy until the shell that ran the set-up has gone.
+    eventually("the next spawn", || {
+        (site.run("agent spawn auth/worker-1 --cli sh --workspace").code == Some(0)).then_some(())
+    });
     assert!(site.root.join("done").exists());
 }
 
