@@ -47,6 +47,7 @@ fn of_action(Group { entries, size }: &Group) -> Option<Event> {
             task: None,
             ..event
         },
+        Some(log::UNDO) if *size > 1 => Event { words: format!("{words} (and {} more)", size - 1), ..event },
         Some("sql") if *size > 1 => {
             Event { words: format!("{words} (and {} more, by SQL)", size - 1), ..event }
         }
@@ -75,6 +76,12 @@ fn describe(op: &Op) -> (&str, String) {
     let remark = fields.remark.as_deref().unwrap_or_default();
     let or_empty = |text: &Option<String>| text.clone().unwrap_or_default();
     match (op.entity, op.verb) {
+        (Entity::Workstream, Verb::Add) if fields.name.is_none() => {
+            ("restored", format!("workstream {} {remark}", op.label))
+        }
+        (Entity::Task | Entity::Note, Verb::Add) if fields.created_at.is_none() => {
+            ("restored", format!("the {}", op.entity))
+        }
         (Entity::Workstream, Verb::Add) => ("created", format!("workstream {}", op.label)),
         (Entity::Workstream, Verb::Del) => ("removed", format!("workstream {}", op.label)),
         (Entity::Task, Verb::Add) => ("added", or_empty(&fields.title)),
@@ -95,6 +102,9 @@ fn describe(op: &Op) -> (&str, String) {
 fn change(op: &Op, remark: &str) -> (&'static str, String) {
     let fields = &op.fields;
     let (verb, how) = match fields.state.as_ref().map(|state| (state.substate, state.holder.as_ref())) {
+        Some((substate, _)) if op.intent.as_deref() == Some(log::UNDO) => {
+            ("restored", Some(format!("to {}", substate.label())))
+        }
         None => ("updated", None),
         Some((_, None)) if op.intent.as_deref() == Some("task.release") => ("released", None),
         Some((Substate::Active, holder)) => (

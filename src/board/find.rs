@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use crate::model::name::split_ref;
 use crate::model::search::{Query, Score};
 use crate::model::{Result, TaskId, Uid, text};
 use crate::store::Db;
@@ -35,7 +36,10 @@ pub const MOST_HITS: usize = 200;
 
 /// Notes match only by substrings, since a long text holds any few letters somewhere.
 pub(super) fn find(db: &Db, typed: &str) -> Result<Vec<Hit>> {
-    let query = Query::new(typed);
+    // As on the command line, `workstream/id` names a place.
+    let (only, rest) = split_ref(typed.trim_start());
+    let only = only.map(|name| db.find_workstream(name)).transpose()?.flatten();
+    let query = Query::new(if only.is_some() { rest } else { typed });
     let mut named = Vec::new();
     named.extend(db.workstreams()?.into_iter().map(|ws| (Found::Workstream, ws.name.clone(), ws.name)));
     for agent in db.agents()? {
@@ -51,11 +55,10 @@ pub(super) fn find(db: &Db, typed: &str) -> Result<Vec<Hit>> {
         named.extend(tasks.map(|(id, is_closed, ws, words)| (Found::Task { is_closed, id }, ws, words)));
         db.visit_notes(|id, content| notes.extend(query.score(content).map(|score| Reverse((score, id)))))?;
     }
+    named.retain(|(_, workstream, _)| only.as_ref().is_none_or(|only| only.name == *workstream));
     let mut ranked = query.rank(&named.iter().map(|(.., words)| words).collect::<Vec<_>>());
     // Of `task_1` and `task_12`, which score alike, the first is the one that was typed.
-    let is_whole =
-        |at: usize| named[at].2.split(' ').next().is_some_and(|name| name.eq_ignore_ascii_case(typed.trim()));
-    ranked.sort_by_cached_key(|&(at, score)| (!is_whole(at), Reverse(score), named[at].0));
+    ranked.sort_by_cached_key(|&(at, score)| (!query.names(&named[at].2), Reverse(score), named[at].0));
     let hit = |(at, score): (usize, Score)| {
         let (found, workstream, words) = &named[at];
         let (name, words) = words.split_once(' ').unwrap_or((words, ""));
@@ -73,6 +76,7 @@ pub(super) fn find(db: &Db, typed: &str) -> Result<Vec<Hit>> {
             score,
         });
     }
+    hits.retain(|hit| only.as_ref().is_none_or(|only| only.name == hit.workstream));
     hits.sort_by_key(|hit| !hit.score.is_exact);
     Ok(hits)
 }

@@ -13,6 +13,7 @@ pub mod orphans;
 pub mod overlaps;
 pub mod past;
 pub mod plan;
+pub mod teardowns;
 pub mod tree;
 
 use std::sync::Arc;

@@ -43,7 +43,7 @@ impl Past {
         let (tasks, edges) = reel.plan_at(db, seq)?;
         let board = Board {
             workstream: ws.clone(),
-            plan: Arc::new(Plan::of(tasks, &edges)),
+            plan: Arc::new(Plan::of(tasks, &edges).counted()),
             activity: Arc::new(activity::latest(db, ws, 0..seq + 1, &[])?),
             as_of: Some(at),
             ..Board::absent(&ws.name)

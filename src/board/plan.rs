@@ -279,6 +279,14 @@ impl Plan {
         })
     }
 
+    /// Counts now what the cards would on their first frame, so that no key waits for it.
+    pub fn counted(self) -> Self {
+        (!self.ready.is_empty()).then(|| self.frees(0));
+        (!self.tracks.is_empty()).then(|| self.track_size(0));
+        self.top_blocker();
+        self
+    }
+
     /// The size of `tracks[position]` with the closed tasks that led up to it.
     pub fn track_size(&self, position: usize) -> usize {
         let count = || {

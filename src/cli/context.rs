@@ -20,7 +20,16 @@ impl Context {
         if !json {
             crew.progress = |words| super::output::remark("note", words);
         }
+        crew.warn = |words| super::output::remark("warning", words);
         Ok(Self { crew, out: Out::new(json), scope })
+    }
+
+    /// Takes in other machines' changes before the verb, and sends out its own after it, even if it fails.
+    pub fn synced(&mut self, verb: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.crew.sync_in_passing();
+        let outcome = verb(self).and(self.out.flush());
+        self.crew.sync_changes();
+        outcome
     }
 
     /// The name given outright, which has to agree with `--workstream`, or else that flag's.

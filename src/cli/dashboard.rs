@@ -8,6 +8,7 @@ use clap::CommandFactory;
 
 use super::output::{self, Out};
 use super::{Cli, Context};
+use crate::crew::import::typescript;
 use crate::history::log;
 use crate::model::{Error, Result, Workstream, suggest};
 use crate::sys::{self, Config, paths};
@@ -49,12 +50,19 @@ impl Args {
 pub fn bare(scope: Vec<String>, json: bool, args: Args) -> Result<()> {
     let mut next = Vec::new();
     if !json && output::terminal_size().is_some() && sys::variable("MU_NO_TUI").is_none() {
-        let context = Context::open(scope, false)?;
+        let mut context = Context::open(scope, false)?;
+        // Otherwise the dashboard syncs by itself, after its first frame.
+        if !context.scope.is_empty() || context.crew.db().workstreams()?.is_empty() {
+            context.crew.sync_in_passing();
+        }
         if args.popup || !context.scope.is_empty() || !context.crew.db().workstreams()?.is_empty() {
             return open(&context, &args.look, args.popup);
         }
         next = vec![String::new(), "Get started: mu workstream init <name>".into()];
-        next.extend(output::next_steps(&[suggest::demo()]));
+        let older = typescript::usual_places();
+        next.extend(older.iter().map(|db| format!("The TypeScript mu has a database at {}", db.display())));
+        let imports = older.iter().map(|db| suggest::import_all(&db.to_string_lossy()));
+        next.extend(output::next_steps(&imports.chain([suggest::demo()]).collect::<Vec<_>>()));
     }
     let mut out = Out::new(false);
     out.lines([Cli::command().render_help().to_string().trim_end().to_owned()].into_iter().chain(next))?;

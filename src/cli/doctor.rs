@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Context;
 use super::output::{self, plain};
 use crate::board::health::{self, Check, Level};
-use crate::board::{Facts, Loader};
+use crate::board::{Facts, Loader, orphans};
 use crate::model::text::count;
 use crate::model::{Error, Result};
 use crate::sys::{self, Config};
@@ -37,7 +37,14 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
     let settings = settings();
     let config_is_sound = !settings.is_problem();
     checks.push((None, settings));
-    checks.extend(args.deep.then(|| context.crew.verify()).transpose()?.map(|check| (None, check)));
+    checks.extend(
+        args.deep
+            .then(|| context.crew.verify())
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .map(|check| (None, check)),
+    );
     let size = |name, folder: &std::path::Path| {
         Check::new(
             name,
@@ -46,6 +53,8 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
         )
     };
     checks.extend(args.disk.then(|| (None, size("trash-size", &paths.state.join("trash")))));
+    let orphans = orphans::checkouts(db, paths)?.into_iter().filter(|_| args.disk);
+    checks.extend(orphans.map(|orphan| (None, size("orphan-size", &orphan.path))));
     for ws in &workstreams {
         let board = loader.board(db, ws, &overview, &facts)?;
         let own = board.checks.into_iter().filter(|check| !facts.checks.contains(check));

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use super::{agent, dashboard, doctor, guide, import, log, me, state, task, wait, workspace, workstream};
+use super::{
+    agent, dashboard, database, doctor, guide, import, log, me, state, sync, task, undo, wait, workspace,
+    workstream,
+};
 
 const ABOUT: &str = "\
 A dashboard for a crew of coding agents. Run `mu` to open it, or `mu demo` to watch one.
@@ -59,7 +62,7 @@ pub enum Command {
     /// Compare, land and remove the agents' checkouts
     #[command(subcommand)]
     Workspace(workspace::Verb),
-    /// Create, list and tear down workstreams
+    /// Create, list, rename and tear down workstreams
     #[command(subcommand)]
     Workstream(workstream::Verb),
     /// Show the agent that runs this, and its tasks
@@ -73,7 +76,19 @@ pub enum Command {
     Guide(guide::Args),
     /// Read the history, or write a line in it
     Log(log::Args),
-    /// Bring in a plan, or a Beads export
+    /// Take back one change to the plan
+    Undo(undo::Args),
+    /// Sync through $MU_SYNC_DIR now, and list the other machines
+    Sync(sync::Args),
+    /// Fold the history into a new database
+    Rebuild {
+        /// A file that does not exist yet
+        file: PathBuf,
+    },
+    /// Back up the database
+    #[command(subcommand)]
+    Db(database::Verb),
+    /// Bring in a plan, a Beads export, or a database of the TypeScript mu
     Import(import::Args),
     /// Check the tools, the database and the state folder
     Doctor(doctor::Args),
@@ -106,7 +121,10 @@ impl Command {
                 | Self::Guide(_)
                 | Self::Sql { .. }
                 | Self::Reap
-                | Self::Workstream(workstream::Verb::List)
+                | Self::Sync(_)
+                | Self::Rebuild { .. }
+                | Self::Db(_)
+                | Self::Workstream(workstream::Verb::List { .. } | workstream::Verb::Rename { .. })
         )
     }
 }

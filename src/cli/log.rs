@@ -86,7 +86,7 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
         }
         context.out.flush()?;
         (query.after, query.most) = (Some(head.max(args.since.unwrap_or(0))), None);
-        while context.crew.db().data_version()? == version {
+        while context.crew.db().data_version()? == version && !context.crew.sync_now_and_then() {
             std::thread::sleep(POLL);
         }
     }

@@ -3,6 +3,7 @@
 mod agent;
 mod context;
 mod dashboard;
+mod database;
 mod doctor;
 mod failure;
 mod grammar;
@@ -15,7 +16,9 @@ mod me;
 mod output;
 mod sql;
 mod state;
+mod sync;
 mod task;
+mod undo;
 mod wait;
 mod workspace;
 mod workstream;
@@ -47,10 +50,11 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
     if !scope.is_empty() && !command.takes_workstream() {
         return Err(Error::usage("this verb is not about one workstream, so it takes no --workstream"));
     }
-    let with = |verb: &dyn Fn(&mut Context) -> Result<()>| {
+    let unsynced = |verb: &dyn Fn(&mut Context) -> Result<()>| {
         let mut context = Context::open(scope.clone(), json)?;
         verb(&mut context).and(context.out.flush())
     };
+    let with = |verb: &dyn Fn(&mut Context) -> Result<()>| unsynced(&|context| context.synced(verb));
     match &command {
         // A terminal that has closed cannot be flushed, and that is no failure.
         Command::State(args) if args.takes_the_screen() => {
@@ -68,11 +72,15 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         Command::Import(args) => with(&|context| import::run(context, args)),
         Command::Sql { query } => with(&|context| sql::run(context, query)),
         Command::Doctor(args) => with(&|context| doctor::run(context, args)),
+        Command::Undo(args) => with(&|context| undo::run(context, args)),
+        Command::Sync(args) => unsynced(&|context| sync::run(context, args)),
+        Command::Rebuild { file } => database::rebuild(file, json),
+        Command::Db(verb) => database::run(verb, json),
         Command::Reap => with(&agent::reap),
         Command::Demo(args) => dashboard::demo(args, json),
         Command::DemoPart { part } => demo::play(part),
         Command::Hook { cli } => hook::run(cli),
-        Command::Courier { run } => with(&|context| context.crew.deliver(*run)),
+        Command::Courier { run } => unsynced(&|context| context.crew.deliver(*run)),
         Command::Launch { orders } => crew::launch::run(orders),
         Command::HoldClipboard => tui::clipboard::hold(),
     }

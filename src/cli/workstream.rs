@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::output::{Reply, plain};
+use super::output::{self, Reply, plain};
 use super::{Context, workspace};
 use crate::board::Facts;
+use crate::board::teardowns::{self, TornDown};
 use crate::model::text::{count, some_of};
 use crate::model::{Error, Result, suggest};
 use crate::mux::Marks;
 use crate::store::Counts;
+use crate::sys;
 use crate::view::{Role, json};
 
 #[derive(Subcommand)]
@@ -30,7 +32,18 @@ pub enum Verb {
         base: Option<String>,
     },
     /// List the workstreams
-    List,
+    List {
+        /// List those that were torn down instead, each with the id by which to undo that
+        #[arg(long)]
+        torn_down: bool,
+    },
+    /// Give a workstream another name
+    Rename {
+        /// Its name now
+        old: String,
+        /// Lower-case letters, digits, _ and -
+        new: String,
+    },
     /// Close a workstream's agents, save its workspaces' work, and remove its plan
     Teardown {
         /// The same as --workstream
@@ -47,7 +60,22 @@ pub enum Verb {
 pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
     match verb {
         Verb::Init { name, root, base } => init(context, name.as_deref(), root.as_deref(), base.as_deref()),
-        Verb::List => list(context),
+        Verb::List { torn_down: false } => list(context),
+        Verb::List { torn_down: true } => list_torn_down(context),
+        Verb::Rename { old, new } => {
+            let changed = context.crew.rename(old, new)?;
+            let words = if changed {
+                format!("Renamed {old} to {new}")
+            } else {
+                format!("It is called {new} already (no change)")
+            };
+            let stale = sys::variable("MU_SESSION").filter(|name| changed && name == old);
+            let reply =
+                Reply::new(words, json!({ "workstreamName": new, "previousName": old, "changed": changed }));
+            context.out.reply(
+                reply.warn(stale.map(|_| format!("MU_SESSION still says {old}"))).next([suggest::state(new)]),
+            )
+        }
         Verb::Teardown { empty: true, yes, .. } => sweep(context, *yes),
         Verb::Teardown { name, yes, .. } => teardown(context, name.as_deref(), *yes),
     }
@@ -121,6 +149,39 @@ fn list(context: &mut Context) -> Result<()> {
     }
 }
 
+fn list_torn_down(context: &mut Context) -> Result<()> {
+    let all = context.crew.db().snapshot(teardowns::all)?;
+    if context.out.is_json {
+        let item = |it: &TornDown| {
+            let Counts { tasks, edges, notes, .. } = it.counts;
+            json!({ "name": it.name, "groupId": it.group, "tornDownAt": it.at, "taskCount": tasks, "edgeCount": edges, "noteCount": notes, "restored": it.is_restored, "recreated": it.is_recreated })
+        };
+        return context.out.json(&json::items(all.iter().map(item)));
+    }
+    if all.is_empty() {
+        return context.out.lines(["No workstream has been torn down."]);
+    }
+    let row = |it: &TornDown| {
+        let since = if it.is_restored {
+            "restored since"
+        } else if it.is_recreated {
+            "recreated since"
+        } else {
+            ""
+        };
+        let start = [
+            (Role::Id, it.name.clone()),
+            plain(it.group.short(8)),
+            plain(format!("{} ago", it.at.age(sys::now()))),
+        ];
+        [&start[..], &[it.counts.tasks, it.counts.edges, it.counts.notes].map(plain), &[plain(since)]]
+            .concat()
+    };
+    context.out.table(&["name", "id", "torn down", "tasks", "edges", "notes", ""], all.iter().map(row))?;
+    let restorable = all.iter().find(|it| !it.is_restored && !it.is_recreated);
+    context.out.lines(output::next_steps(restorable.map(|it| suggest::undo(&it.group.short(8))).as_slice()))
+}
+
 fn teardown(context: &mut Context, name: Option<&str>, yes: bool) -> Result<()> {
     let name = context.workstream_name(name)?;
     let Some(torn) = context.crew.teardown(&name, yes)? else {
@@ -137,6 +198,7 @@ fn teardown(context: &mut Context, name: Option<&str>, yes: bool) -> Result<()> 
         "workstreamName": name,
         "tornDown": yes,
         "dryRun": !yes,
+        "groupId": torn.group,
         "muxAlive": torn.had_session,
         "agentCount": agents,
         "taskCount": tasks,
@@ -150,6 +212,12 @@ fn teardown(context: &mut Context, name: Option<&str>, yes: bool) -> Result<()> 
         Reply::new(format!("{} {name}: {parts}", if yes { "Tore down" } else { "Would tear down" }), value)
             .line(to_save.map(|(workspace, work)| {
                 format!("  workspace {}: {work}, which would be saved", workspace.name)
+            }))
+            .line(torn.group.map(|id| {
+                format!(
+                    "  `{}` brings the plan back",
+                    suggest::undo(&id.short(8)).command(&Default::default())
+                )
             }))
             .line(
                 (torn.foreign_panes > 0).then(|| {

@@ -116,7 +116,9 @@ pub(super) fn check_claimable(ws: &str, task: &Task, claimant: Option<&Holder>, 
             .as_ref()
             .is_some_and(|holder| claimant.is_none_or(|claimant| !holder.is(claimant)))
     {
-        let message = format!("{name} is already owned by {}", task.holder_name().unwrap_or_default());
+        let place =
+            task.elsewhere(&sys::hostname()).map(|machine| format!(" on {machine}")).unwrap_or_default();
+        let message = format!("{name} is already owned by {}{place}", task.holder_name().unwrap_or_default());
         Err(Error::conflict("TaskAlreadyOwnedError", message)
             .suggest(suggest::next(ws))
             .suggest(suggest::release(ws, name)))

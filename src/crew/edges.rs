@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use super::{Crew, Ref};
+use crate::board::Plan;
 use crate::history::{Action, Subject, Verb};
 use crate::model::graph::Toward;
 use crate::model::name::split_ref;
-use crate::model::{Error, Result, Task, Workstream, suggest, text};
+use crate::model::{Error, Result, Task, Uid, Workstream, suggest, text};
 use crate::store::Db;
 
 #[derive(Default)]
@@ -90,6 +91,14 @@ pub(super) fn cycle_error(cycle: &[&str]) -> Error {
         "CycleError",
         format!("these tasks would wait for one another: {}", text::some_of(cycle, 12)),
     )
+}
+
+/// Refuses if the workstream has a cycle.
+pub(super) fn check_whole_plan(db: &Db, workstream: Uid) -> Result<()> {
+    let plan =
+        db.workstream_by_uid(workstream)?.map(|ws| Plan::load(db, &ws)).transpose()?.unwrap_or_default();
+    let names = |cycle: Vec<usize>| cycle.into_iter().map(|task| &*plan.tasks[task].name).collect::<Vec<_>>();
+    plan.graph.cycle(|_| true).map_or(Ok(()), |cycle| Err(cycle_error(&names(cycle))))
 }
 
 fn check_acyclic(db: &Db, ws: &Workstream, task: &Task, new_blockers: &[&Task]) -> Result<()> {

@@ -12,17 +12,21 @@ pub mod import;
 pub mod launch;
 mod lifecycle;
 mod reap;
+mod rebuild;
 mod send;
 mod session;
 mod spawn;
 mod sql;
+mod sync;
 mod tasks;
-mod verify;
+mod undo;
 pub mod wait;
 mod workspaces;
 mod workstreams;
 
+use std::collections::HashSet;
 use std::fs::File;
+use std::time::Instant;
 
 pub use agents::{Closed, Disposal};
 pub use claims::{Claim, Claimant};
@@ -30,10 +34,13 @@ pub use edges::Rewired;
 pub use identity::Caller;
 pub use lifecycle::{Closing, Moved};
 pub use reap::Reaped;
+pub use rebuild::{Rebuilt, rebuild};
 pub use send::{Sending, Sent};
 pub use session::Session;
 pub use spawn::{Spawn, Spawned};
+pub use sync::Synced;
 pub use tasks::{Added, Deletion, NewTask};
+pub use undo::{Undoing, Undone};
 pub use workspaces::{Freed, Freeing, Landed, Refreshed, Removed, Staleness};
 pub use workstreams::{Created, Teardown};
 
@@ -47,6 +54,11 @@ pub struct Crew {
     pub caller: Caller,
     /// Is told what a verb is waiting for.
     pub progress: fn(&str),
+    /// Is told of trouble that fails no verb.
+    pub warn: fn(&str),
+    sync_warnings: HashSet<String>,
+    /// The newest op before the latest sync, and when that was, if sync is on.
+    synced: Option<(i64, Instant)>,
     writer: Writer,
 }
 
@@ -61,17 +73,24 @@ impl Crew {
     /// `scope` is the workstream that the command names, which tells same-named agents apart.
     pub fn open(paths: Paths, scope: Option<&str>) -> Result<Self> {
         let writer = Writer::open(&paths.db)?;
-        Ok(Self { caller: Caller::identify(&writer, scope)?, paths, progress: |_| (), writer })
+        Ok(Self::new(Caller::identify(&writer, scope)?, writer, paths))
     }
 
     /// A hook knows its run, and has no time to ask tmux who is calling.
     pub fn open_for_hook(paths: Paths) -> Result<Self> {
-        Ok(Self {
-            writer: Writer::open(&paths.db)?,
-            caller: Caller { agent: None, actor: "hook".into() },
+        Ok(Self::new(Caller { agent: None, actor: "hook".into() }, Writer::open(&paths.db)?, paths))
+    }
+
+    fn new(caller: Caller, writer: Writer, paths: Paths) -> Self {
+        Self {
+            caller,
             paths,
             progress: |_| (),
-        })
+            warn: |_| (),
+            sync_warnings: HashSet::new(),
+            synced: None,
+            writer,
+        }
     }
 
     pub fn db(&self) -> &Db {

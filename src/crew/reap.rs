@@ -88,6 +88,12 @@ pub(super) fn retire(action: &mut Action, run: &Run, ending: &Ending) -> Result<
         if task.state.holder.as_ref().is_none_or(|holder| holder.run != Some(run.token)) {
             continue;
         }
+        // In a database that was copied here, the agent may be at work where it came from.
+        if task.state.holder.as_ref().is_some_and(|it| it.machine != sys::hostname())
+            && action.has_inherited(task.uid)?
+        {
+            continue;
+        }
         let ws = action.workstream(&workstream)?;
         let task =
             shift(action, &ws, task, Substate::Todo, None, Some(&format!("{} {verb}", run.name)))?.task;

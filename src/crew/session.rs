@@ -49,6 +49,13 @@ impl Crew {
         self.open_on(&tmux, &listing, ws, new)
     }
 
+    pub(super) fn rename_session(&self, ws: &Workstream) -> Result<()> {
+        let (tmux, listing) = self.server_for(ws)?;
+        listing
+            .session_of(self.marks(ws)?)
+            .map_or(Ok(()), |pane| tmux.rename_session(&pane.session_id, &ws.session_name()))
+    }
+
     pub(super) fn marks(&self, ws: &Workstream) -> Result<Marks> {
         Ok(Marks { database: self.db().mark()?, workstream: ws.uid })
     }

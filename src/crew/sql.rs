@@ -1,8 +1,7 @@
 //! `mu sql`: the user's own statements, held to the same rules as the verbs.
 
-use super::edges::cycle_error;
+use super::edges::check_whole_plan;
 use super::{Crew, reap};
-use crate::board::Plan;
 use crate::history::{Entity, Subject};
 use crate::model::agent::Cause;
 use crate::model::name::Named;
@@ -31,14 +30,7 @@ impl Crew {
                 );
             }
         }
-        for ws in with_new_edges.into_iter().filter_map(|uid| action.workstream_by_uid(uid).transpose()) {
-            let plan = Plan::load(&action, &ws?)?;
-            if let Some(cycle) = plan.graph.cycle(|_| true) {
-                return Err(cycle_error(
-                    &cycle.iter().map(|&task| &*plan.tasks[task].name).collect::<Vec<_>>(),
-                ));
-            }
-        }
+        with_new_edges.into_iter().try_for_each(|ws| check_whole_plan(&action, ws))?;
         for run in action.unlisted_runs()? {
             let ending = Ending { at: action.at, cause: Cause::Closed, how: "deleted with SQL".into() };
             reap::retire(&mut action, &run, &ending)?;
@@ -58,7 +50,7 @@ impl Crew {
 fn in_use(db: &Db) -> Result<Vec<Workstream>> {
     let mut found = Vec::new();
     for ws in db.workstreams()? {
-        if !db.agents_in(&ws)?.is_empty() || !db.workspaces(&ws)?.is_empty() {
+        if db.is_in_use(&ws)? {
             found.push(ws);
         }
     }

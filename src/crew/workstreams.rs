@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Crew, Removed, Session, workspaces};
 use crate::history::{Action, Fields, Subject};
 use crate::model::name::{Named, SCRATCH};
-use crate::model::{Error, Project, Result, Vcs, Workspace, Workstream, suggest};
+use crate::model::{Error, Project, Result, Uid, Vcs, Workspace, Workstream, suggest};
 use crate::mux::{Opened, Tmux};
 use crate::store::{Counts, Durability};
 use crate::vcs;
@@ -21,6 +21,8 @@ pub struct Teardown {
     pub workstream: Workstream,
     pub counts: Counts,
     pub had_session: bool,
+    /// The id of the action, once it is done.
+    pub group: Option<Uid>,
     /// In a dry run, each workspace that holds work, and what work.
     pub with_work: Vec<(Workspace, String)>,
     pub removed: Vec<Removed>,
@@ -78,6 +80,33 @@ impl Crew {
             .collect())
     }
 
+    /// Its agents, checkouts and branches stay where they are. Returns whether anything changed.
+    pub fn rename(&mut self, old: &str, new: &str) -> Result<bool> {
+        Named::Workstream.check(new)?;
+        if old == SCRATCH || new == SCRATCH {
+            return Err(Error::usage("the workstream name \"scratch\" is reserved"));
+        }
+        let _turn = self.take_turn()?;
+        let mut action = self.act("workstream.rename")?;
+        let ws = action.workstream(old)?;
+        match action.find_workstream(new)? {
+            Some(other) if other.uid == ws.uid => return Ok(false),
+            Some(_) => {
+                return Err(Error::conflict(
+                    "WorkstreamExistsError",
+                    format!("there is a workstream {new} already"),
+                ));
+            }
+            None => action
+                .put(&Subject::workstream(&ws), Fields { name: Some(new.into()), ..Fields::default() })?,
+        }
+        action.rename_in_trash(old, new)?;
+        action.commit()?;
+        // The session is known by its marks, so its name is only a courtesy.
+        let _ = self.rename_session(&self.db().workstream(new)?);
+        Ok(true)
+    }
+
     /// Without `confirmed` it only says what would go. `None` if there is no such workstream.
     pub fn teardown(&mut self, name: &str, confirmed: bool) -> Result<Option<Teardown>> {
         let _turn = self.take_turn()?;
@@ -109,6 +138,7 @@ impl Crew {
             counts: self.db().counts(&ws)?,
             had_session: own_panes.len() + foreign_panes > 0,
             with_work,
+            group: None,
             removed: Vec::new(),
             foreign_panes,
             own_pane: None,
@@ -138,6 +168,7 @@ impl Crew {
         }
         let mut action = self.act("workstream.teardown")?;
         action.delete(&Subject::workstream(&ws), Fields::default())?;
+        teardown.group = Some(action.group());
         action.commit().map(|()| Some(teardown))
     }
 

@@ -1,12 +1,11 @@
 //! One user-visible action: a transaction whose changes are recorded as one group of ops.
 
-use std::collections::HashSet;
 use std::ops::Deref;
 
 use super::clock::Clock;
 use super::log::fresh_uid;
 use super::project::{project, touch};
-use super::{Entity, Fields, Op, Verb};
+use super::{Entity, Fields, Hlc, Op, Verb};
 use crate::model::{Error, Result, Task, Time, Uid, Workstream, text};
 use crate::store::{Durability, Tx, Writer};
 use crate::sys;
@@ -128,7 +127,7 @@ impl<'w> Action<'w> {
         let created_at = (verb == Verb::Add).then(|| created_at.unwrap_or(self.at));
         let fields = Fields { created_at, ..Fields::remark(blocker.name()) };
         let op = self.draft(Entity::Edge, verb, Uid::edge(blocker.uid(), blocked.uid()), blocked, fields);
-        self.apply(&Op { blocker: blocker.task, ..op })
+        self.apply(Op { blocker: blocker.task, ..op })
     }
 
     /// By the actor and at the action's time, unless `fields` says otherwise.
@@ -154,7 +153,7 @@ impl<'w> Action<'w> {
             return Err(Error::usage(format!("the kind {kind:?} is reserved for mu's own entries")));
         }
         let op = self.draft(Entity::Line, Verb::Put, sys::random_uid(), subject, Fields::remark(words));
-        self.apply(&Op { kind: Some(kind.into()), ..op })
+        self.apply(Op { kind: Some(kind.into()), ..op })
     }
 
     pub(super) fn record(
@@ -166,7 +165,7 @@ impl<'w> Action<'w> {
         fields: Fields,
     ) -> Result<()> {
         let op = self.draft(entity, verb, key, subject, fields);
-        self.apply(&op)
+        self.apply(op)
     }
 
     fn draft(&mut self, entity: Entity, verb: Verb, key: Uid, subject: &Subject, fields: Fields) -> Op {
@@ -186,10 +185,28 @@ impl<'w> Action<'w> {
             kind: None,
             fields,
             at: self.at,
+            follows: None,
         }
     }
 
-    fn apply(&mut self, op: &Op) -> Result<()> {
+    /// Records an op like this one, as a part of this action.
+    pub(super) fn repeat(&mut self, like: &Op) -> Result<()> {
+        let subject = Subject { workstream: like.workstream, task: like.task, label: like.label.clone() };
+        let op = self.draft(like.entity, like.verb, like.key, &subject, like.fields.clone());
+        self.apply(Op { blocker: like.blocker, ..op })
+    }
+
+    /// Whether an op of this key was written before the database was copied or restored, or elsewhere.
+    pub fn has_inherited(&self, key: Uid) -> Result<bool> {
+        let newest = "SELECT writer FROM ops WHERE key = ? ORDER BY hlc DESC";
+        Ok(self.first(newest, [key], |row| row.get(0))? != Some(self.clock.writer))
+    }
+
+    fn apply(&mut self, mut op: Op) -> Result<()> {
+        if op.verb == Verb::Put && op.entity <= Entity::Task {
+            let sql = "SELECT max(hlc) FROM ops WHERE key = ? AND writer != ?";
+            op.follows = self.one(sql, [op.key, op.writer], |row| row.get::<_, Option<i64>>(0))?.map(Hlc);
+        }
         op.insert(&self.tx)?;
         self.recorded += 1;
         project(&self.tx, op.entity, op.key)?;
@@ -203,25 +220,4 @@ impl<'w> Deref for Action<'w> {
     fn deref(&self) -> &Tx<'w> {
         &self.tx
     }
-}
-
-/// Takes in ops from another database, in any order and any number of times. Returns how many were new.
-pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<usize> {
-    let tx = writer.begin(Durability::Full)?;
-    let mut clock = Clock::load(&tx)?;
-    let mut new = Vec::new();
-    for op in ops {
-        clock.witness(op.hlc);
-        if op.insert(&tx)? {
-            new.push(op);
-        }
-    }
-    new.sort_by_key(|op| (op.entity, op.hlc));
-    let mut done = HashSet::new();
-    new.iter().filter(|op| done.insert(op.key)).try_for_each(|op| project(&tx, op.entity, op.key))?;
-    let tasks: HashSet<_> = new.iter().filter_map(|op| op.task).collect();
-    tasks.into_iter().try_for_each(|task| touch(&tx, task))?;
-    clock.save(&tx)?;
-    tx.commit()?;
-    Ok(new.len())
 }

@@ -234,24 +234,12 @@ impl Action<'_> {
         now: Fields,
         force: bool,
     ) -> Result<()> {
-        fn changed<T: PartialEq>(now: Option<T>, before: Option<T>) -> Option<T> {
-            now.filter(|now| Some(now) != before.as_ref())
-        }
         let Some(Folded { fields: before, .. }) = folded(self, key)? else {
             let fields = Fields { created_at: now.created_at.or(Some(self.at)), ..now };
             return self.record(entity, Verb::Add, key, subject, fields);
         };
-        let fields = Fields {
-            name: changed(now.name, before.name),
-            title: changed(now.title, before.title),
-            impact: changed(now.impact, before.impact),
-            effort_days: changed(now.effort_days, before.effort_days),
-            state: changed(now.state, before.state.or_else(|| Some(State::default()))),
-            author: changed(now.author, before.author),
-            content: changed(now.content, before.content),
-            created_at: changed(now.created_at, before.created_at),
-            ..Fields::default()
-        };
+        let fields = now
+            .apart_from(&Fields { state: before.state.clone().or_else(|| Some(State::default())), ..before });
         if force || fields != Fields::default() {
             return self.record(entity, Verb::Put, key, subject, fields);
         }

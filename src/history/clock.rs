@@ -1,14 +1,29 @@
 //! The hybrid clock that orders ops across machines, and the writer id that breaks its ties.
 
 use rusqlite::params;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Result, Time, Uid};
 use crate::store::Tx;
 use crate::sys;
 
 /// Milliseconds in the high 48 bits and a counter in the low 16, which simply carries when full.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// As text it is written as a `Uid` is, since JSON's numbers do not hold 64 bits everywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "Uid", into = "Uid")]
 pub struct Hlc(pub i64);
+
+impl From<Uid> for Hlc {
+    fn from(Uid(bits): Uid) -> Self {
+        Self(bits)
+    }
+}
+
+impl From<Hlc> for Uid {
+    fn from(Hlc(bits): Hlc) -> Self {
+        Self(bits)
+    }
+}
 
 impl Hlc {
     pub fn time(self) -> Time {

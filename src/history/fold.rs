@@ -2,7 +2,6 @@
 
 use super::op::COLUMNS;
 use super::{Fields, Op, Verb};
-use crate::model::task::{DEFAULT_EFFORT_DAYS, DEFAULT_IMPACT};
 use crate::model::{Result, Task, TaskId, Time, Uid};
 use crate::store::Db;
 
@@ -34,8 +33,8 @@ pub fn folded_at(db: &Db, key: Uid, seq: i64) -> Result<Option<Folded>> {
 /// The newest add or delete says whether the row exists, and the newest write of a field wins.
 /// Any put beats any add, so creating on one machine what another has already created and worked
 /// on, as when both import one plan, undoes none of that work.
-fn fold(mut ops: Vec<Op>) -> Option<Folded> {
-    ops.sort_by_key(|op| (op.verb == Verb::Put, op.hlc, op.writer));
+pub(super) fn fold(mut ops: Vec<Op>) -> Option<Folded> {
+    ops.sort_by_key(Op::rank);
     let Op { workstream, task, blocker, label, .. } = ops.last()?;
     let mut row = Folded {
         alive: false,
@@ -52,37 +51,18 @@ fn fold(mut ops: Vec<Op>) -> Option<Folded> {
     Some(row)
 }
 
-impl Fields {
-    /// These fields after an op that sets `new`.
-    pub(super) fn then(self, new: Self) -> Self {
-        let in_force = self.state.as_ref().and_then(|state| state.claim);
-        Self {
-            name: new.name.or(self.name),
-            title: new.title.or(self.title),
-            impact: new.impact.or(self.impact),
-            effort_days: new.effort_days.or(self.effort_days),
-            state: new.state.filter(|_| new.ends.is_none() || new.ends == in_force).or(self.state),
-            author: new.author.or(self.author),
-            content: new.content.or(self.content),
-            created_at: new.created_at.or(self.created_at),
-            ends: None,
-            remark: None,
-        }
-    }
-}
-
 impl Folded {
     /// `None` unless the task exists. Its id, owner and time of update are not its own ops' to say.
     pub fn into_task(self, uid: Uid) -> Option<Task> {
-        let Fields { name, title, impact, effort_days, state, created_at, .. } = self.fields;
+        let Fields { name, title, impact, effort_days, state, created_at, .. } = self.fields.or_defaults();
         Some(Task {
             id: TaskId(0),
             uid,
             name: name.filter(|_| self.alive)?,
             title: title?,
-            state: state.unwrap_or_default(),
-            impact: impact.unwrap_or(DEFAULT_IMPACT),
-            effort_days: effort_days.unwrap_or(DEFAULT_EFFORT_DAYS),
+            state: state?,
+            impact: impact?,
+            effort_days: effort_days?,
             owner: None,
             created_at: created_at.unwrap_or_default(),
             updated_at: Time::default(),

@@ -1,11 +1,12 @@
 //! Reading the history in the order in which this database learnt it.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use rusqlite::{Params, Row, ToSql};
+use rusqlite::{Params, Row, ToSql, params};
 
 use super::op::COLUMNS;
-use super::{Entity, Op};
+use super::{Entity, Hlc, Op};
 use crate::model::{Result, Uid};
 use crate::store::Db;
 
@@ -26,6 +27,11 @@ pub struct Query {
     pub after: Option<i64>,
     pub most: Option<usize>,
 }
+
+/// The intent of an undo.
+pub const UNDO: &str = "undo";
+/// `Entity::is_of_the_plan`, in SQL.
+pub(super) const OF_THE_PLAN: &str = "entity IN ('workstream', 'task', 'edge', 'note')";
 
 /// Oldest first.
 pub fn entries(db: &Db, query: &Query) -> Result<Vec<Entry>> {
@@ -63,6 +69,12 @@ pub fn newest(db: &Db, workstream: Uid) -> Result<i64> {
 /// Whether the key has any history, even if its row is gone.
 pub fn was_used(db: &Db, key: Uid) -> Result<bool> {
     Ok(db.first("SELECT 1 FROM ops WHERE key = ?", [key], |_| Ok(()))?.is_some())
+}
+
+/// The same, except that a row whose adding was undone has none.
+pub fn was_kept(db: &Db, key: Uid) -> Result<bool> {
+    let sql = "SELECT op = 'del' AND intent IS ? FROM ops WHERE key = ? ORDER BY hlc DESC";
+    Ok(db.first(sql, params![UNDO, key], |row| row.get(0))? == Some(false))
 }
 
 /// The uid for a new `name` under `parent`: the first in its series that was never used.
@@ -111,7 +123,100 @@ pub fn of_task(db: &Db, task: Uid) -> Result<Vec<Entry>> {
     select(db, "task = ? ORDER BY hlc, writer", [task])
 }
 
+pub fn of_key(db: &Db, key: Uid) -> Result<Vec<Op>> {
+    db.all(&format!("SELECT {COLUMNS} FROM ops WHERE key = ?"), [key], Op::from_row)
+}
+
+/// The ops of one action that changed a plan, in their order.
+pub fn of_group(db: &Db, group: Uid) -> Result<Vec<Op>> {
+    db.all(
+        &format!("SELECT {COLUMNS} FROM ops WHERE group_id = ? AND {OF_THE_PLAN} ORDER BY hlc"),
+        [group],
+        Op::from_row,
+    )
+}
+
+/// Those among `seqs` that travel, apart from the ones with these identities.
+pub fn of_the_plan(db: &Db, seqs: Range<i64>, but: &HashSet<(Uid, Hlc, Uid)>) -> Result<Vec<Op>> {
+    let sql = format!("SELECT {COLUMNS} FROM ops WHERE seq >= ? AND seq < ? AND {OF_THE_PLAN} ORDER BY seq");
+    let mut ops = Vec::new();
+    db.all(&sql, [seqs.start, seqs.end], |row| {
+        let is_wanted = !but.contains(&(row.get(7)?, Hlc(row.get(0)?), row.get(1)?));
+        is_wanted.then(|| Op::from_row(row)).transpose().map(|op| ops.extend(op))
+    })?;
+    Ok(ops)
+}
+
+/// Every op that can still be read in a damaged database, and how many cannot.
+pub fn salvage(db: &Db) -> Result<(Vec<Op>, usize)> {
+    let sql = format!("SELECT {COLUMNS} FROM ops WHERE seq = ?");
+    let (mut ops, mut lost) = (Vec::new(), 0);
+    // The newest ops are the likeliest to be damaged, and any index knows how far they went.
+    let last = head(db).or_else(|_| {
+        db.count("SELECT count(*) FROM ops INDEXED BY ops_group", []).map(|count| count as i64)
+    })?;
+    for seq in 1..=last {
+        match db.first(&sql, [seq], Op::from_row) {
+            Ok(Some(op)) if op.fields.check(op.entity).is_ok() => ops.push(op),
+            _ => lost += 1,
+        }
+    }
+    Ok((ops, lost))
+}
+
+/// The latest actions that changed a plan, newest first, each as its first op and its number of ops.
+pub fn changes_to_plans(db: &Db, workstream: Option<Uid>, most: usize) -> Result<Vec<(Entry, usize)>> {
+    let newest = format!(
+        "SELECT seq, group_id FROM ops WHERE seq < ? AND {OF_THE_PLAN} AND workstream = coalesce(?, workstream) ORDER BY seq DESC"
+    );
+    let (mut found, mut seen, mut before) = (Vec::new(), HashSet::new(), i64::MAX);
+    while found.len() < most
+        && let Some((seq, group)) =
+            db.first::<(i64, Uid)>(&newest, params![before, workstream], |row| row.try_into())?
+    {
+        before = seq;
+        if seen.insert(group) {
+            let size =
+                db.count(&format!("SELECT count(*) FROM ops WHERE group_id = ? AND {OF_THE_PLAN}"), [group])?;
+            let first = select(db, &format!("group_id = ? AND {OF_THE_PLAN} ORDER BY seq LIMIT 1"), [group])?;
+            found.extend(first.into_iter().map(|entry| (entry, size)));
+        }
+    }
+    Ok(found)
+}
+
+/// The deletions of workstreams, newest first.
+pub fn teardowns(db: &Db) -> Result<Vec<Entry>> {
+    select(db, "key IN (SELECT DISTINCT workstream FROM ops) AND op = 'del' ORDER BY hlc DESC", [])
+}
+
+/// How many notes a task had before the op `seq`.
+pub fn notes_before(db: &Db, task: Uid, seq: i64) -> Result<usize> {
+    let sql = "SELECT count(*) FROM (SELECT op, max(hlc) FROM ops
+        WHERE task = ? AND entity = 'note' AND op != 'put' AND +seq < ? GROUP BY key) WHERE op = 'add'";
+    db.count(sql, [task.0, seq])
+}
+
+/// The keys of a row and of all that hangs from it, as far as they have ops after `since`.
+pub(super) fn keys_under(db: &Db, entity: Entity, key: Uid, since: Hlc) -> Result<Vec<Uid>> {
+    let under = match entity {
+        Entity::Workstream => "workstream = ?1",
+        Entity::Task => "task = ?1 OR blocker = ?1",
+        _ => "key = ?1",
+    };
+    db.all(
+        &format!("SELECT DISTINCT key FROM ops WHERE ({under}) AND +hlc > ?2 AND {OF_THE_PLAN}"),
+        [key.0, since.0],
+        |row| row.get(0),
+    )
+}
+
+/// The name that a task or workstream has, or had when it was deleted.
+pub fn name_of(db: &Db, key: Uid) -> Result<Option<String>> {
+    Ok(super::fold::folded(db, key)?.and_then(|row| row.fields.name))
+}
+
 fn select(db: &Db, rest: &str, params: impl Params) -> Result<Vec<Entry>> {
-    let entry = |row: &Row| Ok(Entry { op: Op::from_row(row)?, seq: row.get(15)? });
+    let entry = |row: &Row| Ok(Entry { op: Op::from_row(row)?, seq: row.get(16)? });
     db.all(&format!("SELECT {COLUMNS}, seq FROM ops WHERE {rest}"), params, entry)
 }

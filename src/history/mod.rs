@@ -4,14 +4,21 @@
 mod action;
 mod capture;
 pub mod claims;
+pub mod clashes;
 mod clock;
+mod fields;
 mod fold;
 pub mod log;
+mod merge;
 mod names;
 mod op;
 mod project;
 pub mod replay;
+pub mod sync;
+pub mod undo;
 
-pub use action::{Action, Subject, merge};
+pub use action::{Action, Subject};
 pub use clock::Hlc;
-pub use op::{Entity, Fields, Op, Verb};
+pub use fields::Fields;
+pub use merge::merge;
+pub use op::{Entity, Op, Verb};

@@ -5,12 +5,12 @@ use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
-use super::Hlc;
-use crate::model::name::Named;
-use crate::model::{Result, State, Time, Uid, task, text};
+use super::{Fields, Hlc};
+use crate::model::{Result, Time, Uid, text};
 use crate::store::Tx;
 
-#[derive(Clone, Debug, PartialEq)]
+/// Its JSON is a part of the sync format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Op {
     pub hlc: Hlc,
     pub writer: Uid,
@@ -25,20 +25,41 @@ pub struct Op {
     pub key: Uid,
     pub workstream: Uid,
     /// The task itself, a note's task, or an edge's blocked task.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<Uid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub blocker: Option<Uid>,
     /// What the subject was called at the time, as `workstream/name`. For the log only.
     pub label: String,
     /// The channel of a line written with `mu log`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     pub fields: Fields,
     /// When it happened, which for an import is earlier than when it was recorded.
     pub at: Time,
+    /// For a put on a task or workstream: the newest op of that key by any other writer that its own had heard of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follows: Option<Hlc>,
 }
 
 /// In the order in which rows depend on one another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    Serialize,
+    Deserialize,
+)]
 #[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum Entity {
     Workstream,
     Task,
@@ -50,8 +71,9 @@ pub enum Entity {
     Workspace,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum Verb {
     /// Makes the row exist. With no fields, it brings a deleted row back as it was.
     Add,
@@ -61,54 +83,16 @@ pub enum Verb {
     Del,
 }
 
-/// The fields that an op sets.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Fields {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub title: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub impact: Option<u8>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub effort_days: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub state: Option<State>,
-    /// The claim that this state ends. The state is void unless that claim is the one in force.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ends: Option<Uid>,
-    /// Empty for nobody.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub author: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub content: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub created_at: Option<Time>,
-    /// Words for the log that are no part of the row, such as a blocker's name or a claim's evidence.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub remark: Option<String>,
-}
-
-impl Fields {
-    pub fn remark(words: impl Into<String>) -> Self {
-        Self { remark: Some(words.into()), ..Self::default() }
-    }
-
-    /// Every op passes this, whether it comes from a flag, SQL, an import or another machine.
-    pub fn check(&self, entity: Entity) -> Result<()> {
-        let named = if entity == Entity::Workstream { Named::Workstream } else { Named::Task };
-        self.name.as_deref().map(|name| named.check(name)).transpose()?;
-        self.title.as_deref().map(text::check_title).transpose()?;
-        self.impact.map(|impact| task::check_impact(impact.into())).transpose()?;
-        self.effort_days.map(task::check_effort).transpose()?;
-        self.author.as_deref().filter(|author| !author.is_empty()).map(text::check_actor).transpose()?;
-        self.content.as_deref().map(|content| text::check_body("note", content)).transpose()?;
-        self.remark.as_deref().map(|remark| text::check_body("text", remark)).transpose()?;
-        Ok(())
+impl Entity {
+    /// Whether its ops make rows, can be undone, and travel to other machines.
+    pub fn is_of_the_plan(self) -> bool {
+        self < Self::Line
     }
 }
 
-pub const COLUMNS: &str = "hlc, writer, group_id, actor, intent, entity, op, key, workstream, task, blocker, label, kind, payload, created_at";
+const YEAR_3000: i64 = 32_503_680_000_000;
+
+pub const COLUMNS: &str = "hlc, writer, group_id, actor, intent, entity, op, key, workstream, task, blocker, label, kind, payload, created_at, follows";
 
 impl Op {
     pub fn from_row(row: &Row) -> rusqlite::Result<Self> {
@@ -128,7 +112,37 @@ impl Op {
             kind: row.get(12)?,
             fields: decode(row, 13, |json| serde_json::from_str(json))?,
             at: row.get(14)?,
+            follows: row.get::<_, Option<i64>>(15)?.map(Hlc),
         })
+    }
+
+    /// No two ops have the same.
+    pub fn identity(&self) -> (Uid, Hlc, Uid) {
+        (self.key, self.hlc, self.writer)
+    }
+
+    /// Of two ops of one key, the greater has the last word.
+    pub(super) fn rank(&self) -> (bool, Hlc, Uid) {
+        (self.verb == Verb::Put, self.hlc, self.writer)
+    }
+
+    /// Whether an op from outside is one that mu could have written.
+    pub fn is_fit_to_merge(&self) -> bool {
+        let is_placed = match (self.entity, self.task, self.blocker) {
+            (Entity::Workstream, None, None) => self.key == self.workstream,
+            (Entity::Task, Some(task), None) => self.key == task,
+            (Entity::Edge, Some(task), Some(blocker)) => {
+                self.key == Uid::edge(blocker, task) && task != blocker
+            }
+            (Entity::Note, Some(_), None) => true,
+            _ => false,
+        };
+        // A stamp from the far future would drag every clock along, and could overflow.
+        let is_timely = (0..YEAR_3000).contains(&self.hlc.time().0);
+        is_placed
+            && is_timely
+            && self.fields.check(self.entity).is_ok()
+            && text::check_actor(&self.actor).is_ok()
     }
 
     /// Returns whether it was new.
@@ -137,7 +151,7 @@ impl Op {
         let (entity, verb): (&str, &str) = (self.entity.into(), self.verb.into());
         let inserted = tx.run(
             &format!(
-                "INSERT OR IGNORE INTO ops ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                "INSERT OR IGNORE INTO ops ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
             ),
             params![
                 self.hlc.0,
@@ -154,7 +168,8 @@ impl Op {
                 self.label,
                 self.kind,
                 serde_json::to_string(&self.fields)?,
-                self.at
+                self.at,
+ self.follows.map(|hlc| hlc.0)
             ],
         )?;
         Ok(inserted > 0)

@@ -7,6 +7,10 @@ use super::Suggestion;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// The ways out of a full disk, and of a read-only one.
+pub const NO_ROOM: &str = "free some space and try again";
+pub const NOT_WRITABLE: &str = "give yourself access to it";
+
 #[derive(Clone, Debug)]
 pub struct Error {
     pub kind: Kind,
@@ -54,7 +58,7 @@ impl Error {
 
     /// For `map_err`: names the file that an I/O error is about.
     pub fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
-        move |cause| Self::substrate("IoError", format!("{}: {cause}", path.display()))
+        move |cause| Self::from(cause).within(path.display())
     }
 
     pub fn suggest(mut self, next: Suggestion) -> Self {
@@ -79,7 +83,13 @@ impl std::error::Error for Error {}
 
 impl From<std::io::Error> for Error {
     fn from(cause: std::io::Error) -> Self {
-        Self::substrate("IoError", cause.to_string())
+        use std::io::ErrorKind::*;
+        let words = match cause.kind() {
+            StorageFull | QuotaExceeded => format!("{cause}; {NO_ROOM}"),
+            ReadOnlyFilesystem | PermissionDenied => format!("{cause}; {NOT_WRITABLE}"),
+            _ => cause.to_string(),
+        };
+        Self::substrate("IoError", words)
     }
 }
 

@@ -9,6 +9,7 @@ use nucleo::{Matcher, Utf32Str};
 pub struct Query {
     exact: Pattern,
     fuzzy: Pattern,
+    typed: String,
 }
 
 /// Greater is better.
@@ -21,6 +22,9 @@ pub struct Score {
 /// With this many substring matches, fuzzy ones would only be noise.
 const PLENTY: usize = 20;
 
+/// Follows any text that is not ASCII, in which nucleo misses a substring at the very end.
+const END: char = '\0';
+
 thread_local! {
     /// It holds a large scratch space, so there is one.
     static MATCHER: RefCell<(Matcher, Vec<char>)> = RefCell::default();
@@ -29,11 +33,20 @@ thread_local! {
 impl Query {
     pub fn new(typed: &str) -> Self {
         let pattern = |kind| Pattern::new(typed, CaseMatching::Ignore, Normalization::Smart, kind);
-        Self { exact: pattern(AtomKind::Substring), fuzzy: pattern(AtomKind::Fuzzy) }
+        Self {
+            exact: pattern(AtomKind::Substring),
+            fuzzy: pattern(AtomKind::Fuzzy),
+            typed: typed.trim().into(),
+        }
     }
 
     pub fn is_blank(&self) -> bool {
         self.exact.atoms.is_empty()
+    }
+
+    /// Whether the text's first word, which is its name, is just what was typed.
+    pub fn names(&self, text: &str) -> bool {
+        text.split(' ').next().is_some_and(|name| name.eq_ignore_ascii_case(&self.typed))
     }
 
     /// For text that holds every word.
@@ -53,7 +66,7 @@ impl Query {
             found
         };
         let mut ranked = scored(&self.exact, true);
-        if ranked.len() < PLENTY {
+        if ranked.len() < PLENTY && !ranked.iter().any(|&(at, _)| self.names(texts[at].as_ref())) {
             // A few letters can be found scattered through almost any text.
             let fuzzy = scored(&self.fuzzy, false);
             let close = fuzzy.iter().take_while(|(_, score)| score.points * 8 >= fuzzy[0].1.points * 7);
@@ -64,7 +77,7 @@ impl Query {
 
     /// The positions of the characters that match, word by word.
     pub fn matches(&self, text: &[char]) -> Vec<u32> {
-        let mut found = Vec::new();
+        let (mut found, text) = (Vec::new(), &[text, &[END]].concat());
         for (exact, fuzzy) in self.exact.atoms.iter().zip(&self.fuzzy.atoms) {
             MATCHER.with_borrow_mut(|(matcher, _)| {
                 [exact, fuzzy]
@@ -82,7 +95,7 @@ fn points(pattern: &Pattern, text: &str) -> Option<u32> {
             return pattern.score(Utf32Str::Ascii(text.as_bytes()), matcher);
         }
         characters.clear();
-        characters.extend(text.chars());
+        characters.extend(text.chars().chain([END]));
         pattern.score(Utf32Str::Unicode(characters), matcher)
     })
 }

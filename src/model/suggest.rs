@@ -64,6 +64,9 @@ macro_rules! suggestions {
     };
 }
 
+/// The old database's journal must not stay beside the new one.
+const PUT_IN_PLACE: &str = r#"set -e; for end in "" -wal -shm; do [ ! -e "$2$end" ] || mv "$2$end" "$2.old-$$$end"; done; mv "$1" "$2""#;
+
 suggestions! {
     demo() "Watch a demo" => ["mu", "demo"];
     init(ws) "Create a workstream" => ["mu", "workstream", "init", ws];
@@ -76,6 +79,21 @@ suggestions! {
     state_of_all() "See all of them" => ["mu", "state", "--all"];
     import(ws, file) "Import it" => ["mu", "import", file, "-w", ws];
     log_entry(ws, before) "Show the entry" => ["mu", "log", "--since", before, "-n", "1", "-w", ws];
+
+    torn_down() "List those that were torn down" => ["mu", "workstream", "list", "--torn-down"];
+    undoable() "List the latest actions" => ["mu", "undo"];
+    try_undo(id) "See what undoing it would change" => ["mu", "undo", id];
+    undo(id) "Undo it" => ["mu", "undo", id, "--yes"];
+    undo_by_force(id) "Undo it all the same" => ["mu", "undo", id, "--yes", "--force"];
+    redo(id) "Redo it" => ["mu", "undo", id, "--yes"];
+    sync() "Sync now, and list the other machines" => ["mu", "sync"];
+    repair(peer) "Read its file again" => ["mu", "sync", "--repair", peer];
+    backup(file) "Keep a copy" => ["mu", "db", "backup", file];
+    rebuild(file) "Rebuild it into a new file" => ["mu", "rebuild", file];
+    look_into(db) "Look at it" => ["env", "MU_SYNC_DIR=", format!("MU_DB_PATH={db}"), "mu", "workstream", "list"];
+    put_in_place(new, old) "With no mu running, put it in place" =>
+        ["sh", "-c", PUT_IN_PLACE, "sh", new, old];
+    import_all(file) "Bring its plans over" => ["mu", "import", file];
 
     doctor(ws) "Run all checks" => ["mu", "doctor", "-w", ws];
     doctor_deep() "Compare every row with its history" => ["mu", "doctor", "--deep"];

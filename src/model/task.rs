@@ -61,6 +61,16 @@ impl Task {
         f64::from(self.impact) / self.effort_days
     }
 
+    /// The machine on which it is in progress, unless that is `here`.
+    pub fn elsewhere(&self, here: &str) -> Option<&str> {
+        let holder = self
+            .state
+            .holder
+            .as_ref()
+            .filter(|_| self.status() == Status::InProgress && self.owner.is_none())?;
+        (holder.machine != here).then_some(&holder.machine)
+    }
+
     /// Who has the task or last had it: a live agent, one that has gone, or a `--self` actor.
     pub fn holder_name(&self) -> Option<&str> {
         self.owner.as_deref().or(self.state.holder.as_ref().map(|holder| holder.name.as_str()))

@@ -119,6 +119,10 @@ impl Tmux {
             .map(drop)
     }
 
+    pub fn rename_session(&self, session_id: &str, name: &str) -> Result<()> {
+        self.call(["rename-session", "-t", session_id, name]).map(drop)
+    }
+
     /// A server that is just shutting down accepts the call and then drops it.
     fn call_starting(&self, args: &[OsString]) -> Result<String> {
         for _ in 0..20 {

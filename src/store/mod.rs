@@ -2,9 +2,12 @@
 //! The plan's tables are written by `history`, never directly.
 
 mod agents;
+mod copies;
+mod failure;
 mod open;
 mod prompts;
 pub mod sql;
+mod sync;
 mod tasks;
 mod values;
 mod waits;
@@ -17,8 +20,10 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 pub use agents::{Death, NewAgent};
+pub use copies::LocalRows;
 pub use open::SCHEMA_VERSION;
 pub use prompts::Attempt;
+pub use sync::{Mark, Progress};
 pub use tasks::TaskFilter;
 pub use waits::{Entered, Move};
 pub use workspaces::Trashed;
@@ -36,6 +41,20 @@ impl Db {
     /// Opens a database that exists and is current. SQLite itself refuses any write through it.
     pub fn open(path: &Path) -> Result<Self> {
         open::for_reading(path)
+    }
+
+    /// Reads one that may be another machine's, or on a read-only disk. `read` may be called twice.
+    pub fn look_at<T>(path: &Path, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        open::look_at(path, |db| open::check_current(db).and_then(|()| db.snapshot(&read)))
+    }
+
+    /// The same for any SQLite file.
+    pub fn look_at_foreign<T>(path: &Path, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        open::look_at(path, |db| db.snapshot(&read))
+    }
+
+    pub fn has_column(&self, table: &str, column: &str) -> Result<bool> {
+        Ok(self.count("SELECT count(*) FROM pragma_table_info(?) WHERE name = ?", [table, column])? > 0)
     }
 
     pub fn path(&self) -> &Path {
@@ -95,11 +114,5 @@ impl Db {
 
     pub fn count(&self, sql: &str, params: impl Params) -> Result<usize> {
         self.one(sql, params, |row| values::size(row, 0))
-    }
-}
-
-impl From<rusqlite::Error> for Error {
-    fn from(cause: rusqlite::Error) -> Self {
-        Self::substrate("DatabaseError", format!("database: {cause}"))
     }
 }

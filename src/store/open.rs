@@ -9,6 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use super::Db;
+use super::failure::IF_DAMAGED;
 use crate::model::{Error, Result};
 use crate::sys::{lock, paths};
 
@@ -22,12 +23,47 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn for_reading(path: &Path) -> Result<Db> {
     let db = connect(path)?;
-    if version(&db)? != SCHEMA_VERSION {
-        return Err(Error::conflict("SchemaTooOldError", format!("{} is not set up yet", path.display())));
-    }
+    check_current(&db)?;
     // Such a connection lasts, and a commit empties its cache anyway. The system's cache serves as well.
     db.conn.execute_batch("PRAGMA query_only = true; PRAGMA cache_size = 32")?;
     Ok(db)
+}
+
+/// Has `read` read one state of any SQLite file, perhaps twice. Nothing is written to the file.
+pub fn look_at<T>(path: &Path, read: impl Fn(&Db) -> Result<T>) -> Result<T> {
+    let missing = |cause| Error::not_found("FileNotFoundError", format!("{}: {cause}", path.display()));
+    let whole = path.canonicalize().map_err(missing)?;
+    let read_with = |mode: &str| {
+        let escaped: String =
+            whole.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+        let flags =
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+        let conn = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)?;
+        conn.busy_timeout(BUSY_TIMEOUT)?;
+        read(&Db { conn, path: path.to_owned() })
+    };
+    // To take locks SQLite makes files beside it, which stay, and which a full or read-only disk refuses.
+    // So one with an empty journal is read without, and read again if anyone has written meanwhile.
+    let changed = || whole.metadata().and_then(|file| file.modified()).ok();
+    let before = changed();
+    if !has_pending_writes(&whole) {
+        let outcome = read_with("immutable=1");
+        if changed() == before {
+            return outcome;
+        }
+    }
+    read_with("mode=ro")
+}
+
+fn has_pending_writes(db: &Path) -> bool {
+    paths::with_suffix(db, "-wal").metadata().is_ok_and(|wal| wal.len() > 0)
+}
+
+pub fn check_current(db: &Db) -> Result<()> {
+    if version(db)? != SCHEMA_VERSION {
+        return Err(Error::conflict("SchemaTooOldError", format!("{} is not set up yet", db.path.display())));
+    }
+    Ok(())
 }
 
 pub fn for_writing(path: &Path, lock_path: &Path) -> Result<Db> {
@@ -46,7 +82,8 @@ pub fn for_writing(path: &Path, lock_path: &Path) -> Result<Db> {
 
 fn connect(path: &Path) -> Result<Db> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let conn = Connection::open_with_flags(path, flags)?;
+    let conn = Connection::open_with_flags(path, flags)
+        .map_err(|cause| Error::from(cause).within(path.display()))?;
     conn.busy_timeout(BUSY_TIMEOUT)?;
     conn.set_prepared_statement_cache_capacity(64);
     Ok(Db { conn, path: path.to_owned() })
@@ -79,12 +116,13 @@ fn version(db: &Db) -> Result<usize> {
         }
         _ => Error::conflict(
             "ForeignDatabaseError",
-            format!("{path} is not a mu database and was left as it is"),
+            format!(
+                "{path} is not a mu database and was left as it is; if it was one, its start is damaged: {IF_DAMAGED}"
+            ),
         ),
     };
     // Closing would otherwise move the other program's pending writes into its file.
-    let pending = paths::with_suffix(&db.path, "-wal").metadata().is_ok_and(|wal| wal.len() > 0);
-    db.conn.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, pending)?;
+    db.conn.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_pending_writes(&db.path))?;
     Err(refusal)
 }
 

@@ -225,17 +225,27 @@ impl Db {
         self.one(sql, [ids], |row| Ok((size(row, 0)?, size(row, 1)?, size(row, 2)?)))
     }
 
-    /// Every row of the plan as a label and its values, in terms that are the same on any machine.
+    /// Every row of the plan as a label and a JSON object, in terms that are the same on any machine.
     pub fn plan_rows(&self) -> Result<BTreeSet<(String, String)>> {
-        let sql = "WITH t AS (SELECT w.name || '/' || local_id AS label, tasks.* FROM tasks
-                JOIN workstreams w ON w.id = workstream_id)
-            SELECT name, json_array(uid, created_at) FROM workstreams
-            UNION ALL SELECT label, json_array(uid, title, status, substate, impact, effort_days, created_at,
-                updated_at, claimed_at, closed_at, holder, holder_machine, holder_run, claim, open_blockers) FROM t
-            UNION ALL SELECT label || ' blocked by ' || b.local_id, json_array(e.created_at) FROM task_edges e
+        let object = |table: &str, columns: &str| {
+            let pairs: Vec<_> =
+                columns.split(' ').map(|column| format!("'{column}', {table}.{column}")).collect();
+            format!("json_object({})", pairs.join(", "))
+        };
+        let of_task = "uid title status substate impact effort_days created_at updated_at claimed_at closed_at \
+            holder holder_machine holder_run claim open_blockers";
+        let sql = &format!(
+            "WITH t AS (SELECT w.name || '/' || local_id AS label, tasks.* FROM tasks JOIN workstreams w ON w.id = workstream_id)
+            SELECT name, {} FROM workstreams w
+            UNION ALL SELECT label, {} FROM t
+            UNION ALL SELECT label || ' blocked by ' || b.local_id, {} FROM task_edges e
                 JOIN t ON t.id = to_task_id JOIN tasks b ON b.id = from_task_id
-            UNION ALL SELECT 'a note of ' || label, json_array(n.uid, author, content, n.created_at) FROM task_notes n
-                JOIN t ON t.id = task_id";
+            UNION ALL SELECT printf('%s note %016x', label, n.uid), {} FROM task_notes n JOIN t ON t.id = task_id",
+            object("w", "uid created_at"),
+            object("t", of_task),
+            object("e", "created_at"),
+            object("n", "author content created_at"),
+        );
         Ok(self.all(sql, [], |row| row.try_into())?.into_iter().collect())
     }
 

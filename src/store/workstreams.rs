@@ -50,6 +50,11 @@ impl Db {
             .suggest(suggest::workstreams()))
     }
 
+    /// Whether it has panes or checkouts to look after.
+    pub fn is_in_use(&self, ws: &Workstream) -> Result<bool> {
+        Ok(!self.agents_in(ws)?.is_empty() || !self.workspaces(ws)?.is_empty())
+    }
+
     pub fn counts(&self, ws: &Workstream) -> Result<Counts> {
         let sql = "SELECT (SELECT count(*) FROM agents WHERE workstream_id = ?1),
             (SELECT count(*) FROM tasks WHERE workstream_id = ?1),
@@ -88,6 +93,10 @@ impl Tx<'_> {
         let sql = "INSERT INTO workstream_places (workstream, root, base, backend) VALUES (?1, ?2, ?3, ?4)
             ON CONFLICT DO UPDATE SET root = ?2, base = ?3, backend = ?4";
         self.run(sql, params![ws, project.root.to_string_lossy(), project.base, project.vcs]).map(drop)
+    }
+
+    pub fn rename_in_trash(&self, old: &str, new: &str) -> Result<()> {
+        self.run("UPDATE workspace_trash SET workstream = ? WHERE workstream = ?", [new, old]).map(drop)
     }
 
     pub fn set_socket(&self, ws: Uid, socket: &Path) -> Result<()> {

@@ -3,7 +3,6 @@
 use std::fs::{File, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::model::{Error, Result};
@@ -12,21 +11,23 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Waits for the lock on `path`. It is held until the file is dropped.
 pub fn acquire(path: &Path) -> Result<File> {
-    let file = open(path)?;
-    if file.try_lock().is_ok() {
-        return Ok(file);
-    }
-    // A blocking lock keeps its place in the queue but has no deadline, so a thread does the waiting.
-    let (granted, waiting) = mpsc::channel();
-    std::thread::spawn(move || granted.send(file.lock().map(|()| file)));
-    let outcome = waiting.recv_timeout(PATIENCE).map_err(|_| {
+    acquire_within(path, PATIENCE)?.ok_or_else(|| {
         let (path, seconds) = (path.display(), PATIENCE.as_secs());
         Error::substrate(
             "LockTimeoutError",
             format!("another mu has held {path} for {seconds} s; is it stopped?"),
         )
-    })?;
-    outcome.map_err(Error::at(path))
+    })
+}
+
+/// `None` if it is still held after that long.
+pub fn acquire_within(path: &Path, patience: Duration) -> Result<Option<File>> {
+    let file = open(path)?;
+    if file.try_lock().is_ok() {
+        return Ok(Some(file));
+    }
+    // A blocking lock keeps its place in the queue but has no deadline.
+    super::within(patience, move || file.lock().map(|()| file)).transpose().map_err(Error::at(path))
 }
 
 /// `None` if another process holds it.

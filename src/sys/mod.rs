@@ -7,8 +7,8 @@ pub mod lock;
 pub mod paths;
 pub mod process;
 
-use std::sync::LazyLock;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::sync::{LazyLock, mpsc};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use config::Config;
 pub use paths::Paths;
@@ -26,6 +26,13 @@ pub fn now() -> Time {
 
 pub fn time_of(instant: SystemTime) -> Time {
     Time(instant.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64))
+}
+
+/// `None` if the work is not done in time. It then goes on by itself, for as long as the process lasts.
+pub fn within<T: Send + 'static>(deadline: Duration, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (done, outcome) = mpsc::channel();
+    std::thread::spawn(move || done.send(work()).is_ok());
+    outcome.recv_timeout(deadline).ok()
 }
 
 pub fn random_uid() -> Uid {

@@ -46,6 +46,11 @@ impl Paths {
         Some(Self::in_folder(dirs.state_dir().unwrap_or(dirs.data_local_dir()).to_owned()))
     }
 
+    /// Whether the database was named alone, and so is to touch nothing real.
+    pub fn is_scratch(&self) -> bool {
+        self.state == with_suffix(&self.db, ".d")
+    }
+
     /// A folder within the state folder, made if need be.
     pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.state.join(name);
@@ -123,6 +128,22 @@ pub fn write_private(path: &Path, contents: &str) -> Result<()> {
     make_private_folder(folder)?;
     let file = tempfile::NamedTempFile::new_in(folder).map_err(Error::at(folder))?;
     std::fs::write(&file, contents).and_then(|()| Ok(file.persist(path)?)).map(drop).map_err(Error::at(path))
+}
+
+/// Has `write` make a file, which then takes the place of `path` if nothing has that.
+pub fn create_whole<T>(path: &Path, write: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    if path.symlink_metadata().is_ok() || with_suffix(path, "-wal").exists() {
+        return Err(Error::conflict(
+            "FileExistsError",
+            format!("{} exists, and is never overwritten", path.display()),
+        ));
+    }
+    let beside = std::path::absolute(path)?.with_file_name("");
+    let folder = tempfile::Builder::new().prefix(".mu-").tempdir_in(&beside).map_err(Error::at(&beside))?;
+    let file = tempfile::NamedTempFile::new_in(&folder)?;
+    let made = write(file.path())?;
+    file.as_file().sync_all().and_then(|()| Ok(file.persist_noclobber(path)?)).map_err(Error::at(path))?;
+    Ok(made)
 }
 
 pub fn make_private_folder(path: &Path) -> Result<()> {

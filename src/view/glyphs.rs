@@ -30,6 +30,7 @@ pub struct Glyphs {
     pub dot: &'static str,
     pub bullet: &'static str,
     pub arrow: &'static str,
+    pub joint: &'static str,
     pub tick: &'static str,
     /// By up, right, down and left as digits of base 3: no line, a light one, a heavy one.
     pub lines: &'static str,
@@ -70,6 +71,7 @@ pub const UNICODE: Glyphs = Glyphs {
     dot: "·",
     bullet: "•",
     arrow: "▶",
+    joint: "•",
     tick: "╷",
     lines: " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋",
     ellipsis: "…",
@@ -107,6 +109,7 @@ pub const ASCII: Glyphs = Glyphs {
     dot: "-",
     bullet: "*",
     arrow: ">",
+    joint: "+",
     tick: "|",
     lines: " -=|++|++--=++++++===++++++|++|++|++++++++++++++++++++|++|++|++++++++++++++++++++",
     ellipsis: "~",

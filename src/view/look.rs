@@ -9,7 +9,7 @@ use super::theme::{self, Theme};
 use super::{Role, text};
 use crate::board::health::Level;
 use crate::board::{Plan, attention};
-use crate::model::{AgentState, Result, Status, Substate, Time};
+use crate::model::{AgentState, Result, Status, Substate, Task, Time};
 use crate::sys::{self, Config};
 
 #[derive(Clone)]
@@ -17,6 +17,8 @@ pub struct Look {
     pub theme: Theme,
     pub glyphs: &'static Glyphs,
     pub zone: TimeZone,
+    /// This machine's name.
+    pub machine: String,
 }
 
 impl Look {
@@ -34,12 +36,18 @@ impl Look {
             theme: theme?,
             glyphs: if ascii || config.ascii { &glyphs::ASCII } else { &glyphs::UNICODE },
             zone: TimeZone::system(),
+            machine: sys::hostname(),
         })
     }
 
     /// With no styles, and times in UTC.
     pub fn bare() -> Self {
-        Self { theme: Theme::default(), glyphs: &glyphs::UNICODE, zone: TimeZone::UTC }
+        Self {
+            theme: Theme::default(),
+            glyphs: &glyphs::UNICODE,
+            zone: TimeZone::UTC,
+            machine: sys::hostname(),
+        }
     }
 
     pub fn style(&self, role: Role) -> Style {
@@ -121,6 +129,14 @@ impl Look {
             AgentState::NeedsInput => (Role::Idle, self.glyphs.idle),
             AgentState::Unknown => (Role::Quiet, self.glyphs.unknown),
         }
+    }
+
+    /// Who has a task or last had it, and on which machine if it is in progress on another.
+    pub fn holder(&self, task: &Task) -> Option<String> {
+        let place = task
+            .elsewhere(&self.machine)
+            .map(|machine| format!("@{}", machine.split('.').next().unwrap_or(machine)));
+        Some(format!("{}{}", task.holder_name()?, place.unwrap_or_default()))
     }
 
     /// The role, glyph and word for where a task stands.

@@ -69,8 +69,8 @@ impl<'a> Scene<'a> {
     /// The width of a column of agents' names.
     pub fn name_width(&self) -> usize {
         let plan = &self.board.plan;
-        let holders = plan.in_progress.iter().filter_map(|&task| plan.tasks[task].holder_name());
-        let agents = self.board.agents.iter().map(|member| member.agent.name());
-        agents.chain(holders).map(text::width).max().unwrap_or(0).clamp(8, 20)
+        let holders = plan.in_progress.iter().filter_map(|&task| self.look.holder(&plan.tasks[task]));
+        let agents = self.board.agents.iter().map(|member| text::width(member.agent.name()));
+        agents.chain(holders.map(|holder| text::width(&holder))).max().unwrap_or(0).clamp(8, 20)
     }
 }

@@ -1,11 +1,12 @@
 //! `cargo bench`: the speed targets, measured on the release binary beside the floor.
-//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits, graphs, history.
+//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits, graphs, history, sync.
 #![allow(clippy::unwrap_used)]
 
 mod plan;
 mod screen;
 #[path = "../support/mod.rs"]
 mod support;
+mod sync;
 mod terminal;
 mod verbs;
 mod views;
@@ -27,6 +28,9 @@ fn main() {
     }
     if wants("history") {
         views::history();
+    }
+    if wants("sync") {
+        sync::ingest();
     }
     let needs_a_crew = ["verbs", "screen", "keys", "idle", "waits"].into_iter().any(wants);
     for tasks in sizes.into_iter().filter(|_| needs_a_crew) {

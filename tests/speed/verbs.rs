@@ -63,7 +63,7 @@ fn one_row(home: &Home) -> Command {
     sqlite
 }
 
-fn time(command: &mut Command) -> Duration {
+pub fn time(command: &mut Command) -> Duration {
     let started = Instant::now();
     assert!(command.stdout(Stdio::null()).status().unwrap().success(), "{command:?}");
     started.elapsed()

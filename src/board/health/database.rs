@@ -1,7 +1,6 @@
 //! Checks of the database: its settings, where it lives, and whether its rows have their history.
 
 use std::path::Path;
-use std::time::Duration;
 
 use super::{Check, Level};
 use crate::model::text::{count, some_of};
@@ -9,7 +8,8 @@ use crate::model::{Result, Time, suggest};
 use crate::store::{Db, SCHEMA_VERSION};
 use crate::sys::{self, paths};
 
-const DORMANT: Duration = Duration::from_secs(60 * 86_400);
+/// The idle days after which a workstream is mentioned: with all its tasks closed, and with some open.
+const DORMANT_DAYS: [u64; 2] = [14, 60];
 
 pub fn checks(db: &Db) -> Result<Vec<Check>> {
     let schema = Check::new(
@@ -21,7 +21,6 @@ pub fn checks(db: &Db) -> Result<Vec<Check>> {
         schema,
         settings(db)?,
         filesystem(db.path()),
-        sync_folder(db.path()),
         environment(db)?,
         name_case(db)?,
         dormant(db)?,
@@ -48,18 +47,6 @@ fn filesystem(db: &Path) -> Check {
         remote.is_none(),
         Level::Warn,
         format!("the database is on {}", remote.unwrap_or_default()),
-    )
-}
-
-fn sync_folder(db: &Path) -> Check {
-    let remedy = "A file syncer copies a live database's three files out of step, which corrupts it. Set \
-        MU_STATE_DIR or MU_DB_PATH to a place outside MU_SYNC_DIR.";
-    let folder = sys::variable("MU_SYNC_DIR").and_then(|folder| Path::new(&folder).canonicalize().ok());
-    let inside = folder.zip(db.canonicalize().ok()).is_some_and(|(folder, db)| db.starts_with(folder));
-    Check::new("db-vs-sync", "the database is outside any sync folder", remedy).unless(
-        !inside,
-        Level::Fail,
-        "the database is inside MU_SYNC_DIR",
     )
 }
 
@@ -92,16 +79,31 @@ fn name_case(db: &Db) -> Result<Check> {
 }
 
 fn dormant(db: &Db) -> Result<Check> {
-    let sql = "SELECT name, (SELECT hlc >> 16 FROM ops WHERE workstream = w.uid ORDER BY seq DESC LIMIT 1)
-        FROM workstreams w WHERE NOT EXISTS (SELECT 1 FROM agents WHERE workstream_id = w.id) ORDER BY name";
-    let mut idle: Vec<(String, Option<i64>)> = db.all(sql, [], |row| row.try_into())?;
-    idle.retain(|(_, last)| last.is_some_and(|last| sys::now().since(Time(last)) >= DORMANT));
-    let names: Vec<_> = idle.iter().map(|(name, _)| name).collect();
-    let remedy = "Nothing has happened in these workstreams for 60 days. Read what is left to do before tearing \
-        one down.";
+    let (mut words, mut commands, current) = (Vec::new(), Vec::new(), sys::variable("MU_SESSION"));
+    for ws in
+        db.workstreams()?.into_iter().filter(|ws| !ws.is_scratch() && Some(&ws.name) != current.as_ref())
+    {
+        let newest = "SELECT hlc >> 16 FROM ops WHERE workstream = ? ORDER BY seq DESC";
+        let days = db
+            .first(newest, [ws.uid], |row| row.get(0))?
+            .map_or(0, |at| sys::now().since(Time(at)).as_secs() / 86_400);
+        if days < DORMANT_DAYS[0] || db.is_in_use(&ws)? {
+            continue;
+        }
+        let (closed, all, _) = db.progress(std::slice::from_ref(&ws))?;
+        if closed == all && all > 0 {
+            words.push(format!("{} is finished, {days}d idle", ws.name));
+            commands.push(suggest::try_teardown(&ws.name));
+        } else if closed < all && days >= DORMANT_DAYS[1] {
+            words.push(format!("{} has {} of {all} unclosed, {days}d idle", ws.name, all - closed));
+            commands.push(suggest::tasks(&ws.name));
+        }
+    }
+    let remedy = "A finished workstream can be torn down, which removes its plan and no code, and can be undone. Of \
+        one that was left unfinished, read first what is still to do.";
     Ok(Check::new("ws-dormant", "no workstream is dormant", remedy)
-        .unless(names.is_empty(), Level::Note, format!("idle for 60 days: {}", some_of(&names, 4)))
-        .with(names.iter().map(|name| suggest::tasks(name))))
+        .unless(words.is_empty(), Level::Note, some_of(&words, 4))
+        .with(commands))
 }
 
 fn drift(db: &Db) -> Result<Check> {
@@ -112,9 +114,20 @@ fn drift(db: &Db) -> Result<Check> {
         &format!("SELECT {}", ["workstreams", "tasks", "task_notes"].map(without_ops).join(" + ")),
         [],
     )?;
+    let missing = "SELECT count(*) FROM (SELECT DISTINCT task FROM ops WHERE task IS NOT NULL) o
+        WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE uid = o.task)
+        AND (SELECT op = 'add' AND workstream IN (SELECT uid FROM workstreams) FROM ops
+            WHERE key = o.task AND op != 'put' ORDER BY hlc DESC, writer DESC)
+        AND EXISTS (SELECT 1 FROM ops WHERE key = o.task AND op = 'add' AND payload ->> 'title' NOTNULL)";
+    let missing = db.count(missing, [])?;
     let remedy = "Another program wrote to the plan's tables, so the history does not know of the change. Make \
         such writes with `mu sql`, which records them. The deep check lists every row that differs.";
     Ok(Check::new("drift", "every row has its history", remedy)
+        .unless(
+            missing == 0,
+            Level::Fail,
+            format!("{} gone with no deletion in the history", count(missing, "task")),
+        )
         .unless(strays == 0, Level::Fail, format!("{} without history", count(strays, "row")))
         .with([suggest::doctor_deep()]))
 }

@@ -3,10 +3,12 @@
 mod crew;
 mod database;
 mod disk;
+mod sync;
 
 use serde::Serialize;
 
 pub use disk::size_of;
+pub use sync::Trouble;
 
 use super::{Board, Facts};
 use crate::model::{Result, Suggestion};
@@ -49,7 +51,7 @@ pub fn checks(board: Option<&Board>, facts: &Facts) -> Vec<Check> {
 
 /// The checks of the machine and the database, after those of the `tools`.
 pub fn survey(db: &Db, paths: &Paths, tools: &[Check]) -> Result<Vec<Check>> {
-    Ok([tools.to_vec(), database::checks(db)?, disk::checks(db, paths)?].concat())
+    Ok([tools.to_vec(), database::checks(db)?, sync::checks(db, paths)?, disk::checks(db, paths)?].concat())
 }
 
 pub fn tools() -> Vec<Check> {

@@ -45,7 +45,7 @@ pub enum Verb {
         /// The task's id, or workstream/id. With --format and no id, the whole plan
         #[arg(required_unless_present = "format")]
         id: Option<String>,
-        /// Show what it blocks instead
+        /// Show what the task blocks instead
         #[arg(long, requires = "id")]
         down: bool,
         /// Write the graph for another program to draw: mermaid or dot

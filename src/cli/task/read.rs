@@ -150,6 +150,12 @@ pub fn graph(context: &mut Context, id: Option<&str>, toward: Toward, format: Fo
     };
     tasks.sort_unstable();
     let lines = graph::export(&plan, &tasks, format);
+    if format.refuses(&lines) {
+        crate::cli::output::remark(
+            "warning",
+            "by default Mermaid refuses a graph this large; give a task's id, or use dot",
+        );
+    }
     if context.out.is_json {
         return context
             .out

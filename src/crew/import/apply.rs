@@ -36,7 +36,7 @@ pub fn apply(action: &mut Action, ws: &Workstream, incoming: Incoming) -> Result
     let mut updated = vec![now; plan.tasks.len()];
     for task in tasks {
         let (line, first_uid) = (task.line, ws.uid.child(&task.name, 0));
-        if !nodes.by_name.contains_key(&task.name) && log::was_used(action, first_uid)? {
+        if !nodes.by_name.contains_key(&task.name) && log::was_kept(action, first_uid)? {
             // It came in before, and has been renamed or deleted since.
             nodes.by_name.insert(task.name.clone(), by_uid.get(&first_uid).copied());
         }
@@ -86,8 +86,10 @@ fn add_new_notes(action: &mut Action, subject: &Subject, task: NewTask, report: 
         return Ok(());
     }
     let history = log::of_task(action, subject.uid())?.into_iter().map(|entry| entry.op);
-    let had: HashSet<_> =
-        history.filter(|op| op.entity == Entity::Note).map(|op| op.fields.content).collect();
+    let mut had = HashSet::new();
+    for op in history.filter(|op| op.entity == Entity::Note) {
+        had.extend(log::was_kept(action, op.key)?.then_some(op.fields.content));
+    }
     for note in task.notes.into_iter().filter(|note| !had.contains(&note.content)) {
         action.add_note(subject, note)?;
         report.notes += 1;
@@ -107,7 +109,7 @@ fn new_edges<'a>(action: &Action, nodes: &Nodes, edges: &'a [NewEdge]) -> Result
         };
         if let Some(pair @ (blocker, blocked)) = node(&edge.blocker)?.zip(node(&edge.blocked)?)
             && seen.insert(pair)
-            && !log::was_used(
+            && !log::was_kept(
                 action,
                 Uid::edge(nodes.subjects[blocker].uid(), nodes.subjects[blocked].uid()),
             )?

@@ -1,13 +1,13 @@
 //! A Beads export: JSON Lines of issues.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde::Deserialize;
 
+use super::foreign::{names, note, titled};
 use super::{Imported, Incoming, LeftOut, NewEdge, NewTask, at_line, invalid, record};
 use crate::history::Fields;
-use crate::model::name::{self, Named};
-use crate::model::{Result, State, Substate, Time, Uid, text};
+use crate::model::{Result, State, Substate, Time};
 use crate::sys;
 
 #[derive(Deserialize)]
@@ -99,20 +99,6 @@ fn live_issues(lines: &[(usize, &str)]) -> Result<Vec<(usize, String, Issue)>> {
     Ok(issues)
 }
 
-/// A task id for each issue. Where several would get the same one, the order of the file does not
-/// decide: an id that needed no change keeps it, and the others get a suffix made from their own.
-fn names<'a>(ids: impl Iterator<Item = &'a str>) -> HashMap<&'a str, String> {
-    let plain: Vec<_> = ids.map(|id| (id, name::from_foreign(id))).collect();
-    let mut seen = HashSet::new();
-    let contested: HashSet<_> =
-        plain.iter().map(|(_, name)| name.clone()).filter(|name| !seen.insert(name.clone())).collect();
-    let settle = |(id, name): (&'a str, String)| {
-        let keeps = id == name || !contested.contains(&name);
-        (id, if keeps { name } else { Named::Task.displaced(&name, Uid::digest(&[id.as_bytes()])) })
-    };
-    plain.into_iter().map(settle).collect()
-}
-
 impl Issue {
     fn status(&self) -> String {
         self.status.as_deref().unwrap_or_default().trim().to_lowercase()
@@ -128,11 +114,9 @@ impl Issue {
             "deferred" => State { substate: Substate::Parked, ..State::default() },
             _ => State::default(),
         };
-        let title = self.title.as_deref().filter(|title| !title.trim().is_empty()).unwrap_or(name);
-        let short_title = text::excerpt(title, text::TITLE_CHARS - 1);
+        let (title, whole_title) = titled(self.title.as_deref().unwrap_or_default(), name, self.created_at);
         let list = |items: &[String]| Some(items.join(", "));
         let texts = [
-            ("TITLE: ", (short_title != title).then(|| title.to_owned()), self.created_at),
             ("", self.description.clone(), self.created_at),
             ("DESIGN: ", self.design.clone(), self.created_at),
             ("ACCEPTANCE: ", self.acceptance_criteria.clone(), self.created_at),
@@ -151,9 +135,9 @@ impl Issue {
         NewTask {
             line,
             name: name.into(),
-            notes: own.chain(comments).collect(),
+            notes: whole_title.into_iter().chain(own).chain(comments).collect(),
             fields: Fields {
-                title: Some(short_title.into()),
+                title: Some(title),
                 impact: self.priority.map(|priority| 90 - 20 * priority.clamp(0, 4) as u8),
                 state: Some(state),
                 created_at: self.created_at,
@@ -162,14 +146,4 @@ impl Issue {
             updated_at: self.updated_at.or(self.created_at),
         }
     }
-}
-
-fn note(key: &str, text: &str, author: Option<&str>, created_at: Option<Time>) -> Option<Fields> {
-    let author = Some(text::excerpt(author.unwrap_or_default().trim(), 100).into_owned());
-    (!text.trim().is_empty()).then(|| Fields {
-        content: Some(format!("{key}{text}")),
-        author,
-        created_at,
-        ..Fields::default()
-    })
 }

@@ -3,10 +3,13 @@
 
 mod apply;
 mod beads;
+mod foreign;
 mod native;
+pub mod typescript;
 
 use std::collections::HashMap;
 use std::io::Read;
+use std::path::Path;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -78,6 +81,35 @@ impl Crew {
             action.commit()?;
         }
         Ok(Imported { created_workstream, ..imported })
+    }
+
+    /// Every workstream of a database of the TypeScript mu, or only one, each under its own name.
+    pub fn import_database(
+        &mut self,
+        file: &Path,
+        only: Option<&str>,
+        dry_run: bool,
+    ) -> Result<Vec<(String, Imported)>> {
+        let mut plans = typescript::read(file)?;
+        let names: Vec<_> = plans.iter().map(|plan| plan.workstream.clone()).collect();
+        plans.retain(|plan| only.is_none_or(|only| plan.workstream == only));
+        if let Some(only) = only.filter(|_| plans.is_empty()) {
+            let message = format!("it has no workstream {only:?}; it has: {}", text::some_of(&names, 8));
+            return Err(Error::not_found("WorkstreamNotFoundError", message));
+        }
+        let (mut action, mut done) = (self.act("import")?, Vec::new());
+        action.expect_many_writes()?;
+        let now = action.at;
+        for typescript::Plan { workstream, created_at, incoming } in plans {
+            action.at = created_at.unwrap_or(now);
+            let (ws, created_workstream) = workstreams::ensure(&mut action, &workstream, None)?;
+            action.at = now;
+            done.push((
+                workstream,
+                Imported { created_workstream, ..apply::apply(&mut action, &ws, incoming)? },
+            ));
+        }
+        (!dry_run).then(|| action.commit()).transpose().map(|_| done)
     }
 }
 

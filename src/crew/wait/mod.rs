@@ -116,7 +116,8 @@ impl Crew {
                 upkeep.tended = Instant::now();
                 return Ok(None);
             }
-            if self.db().data_version()? != version
+            if self.sync_now_and_then()
+                || self.db().data_version()? != version
                 || is_late()
                 || stalls_at.is_some_and(|at| sys::now() >= at)
             {

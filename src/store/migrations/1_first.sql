@@ -101,6 +101,7 @@ CREATE TABLE ops (
   kind TEXT,
   payload TEXT NOT NULL,
   created_at TEXT NOT NULL,
+  follows INTEGER,
   UNIQUE (key, hlc, writer)
 );
 CREATE INDEX ops_group ON ops (group_id);
@@ -119,6 +120,24 @@ CREATE TABLE machine_identity (
   seal TEXT
 );
 INSERT INTO machine_identity (id) VALUES (1);
+
+-- store::Progress and store::Mark describe the columns.
+CREATE TABLE sync_folders (folder INTEGER PRIMARY KEY, flushed INTEGER NOT NULL);
+CREATE TABLE sync_files (
+  folder INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  stamp TEXT NOT NULL,
+  length INTEGER NOT NULL,
+  tail INTEGER NOT NULL,
+  is_cut INTEGER NOT NULL,
+  unreadable INTEGER NOT NULL,
+  newest TEXT,
+  is_own INTEGER NOT NULL,
+  PRIMARY KEY (folder, name)
+) WITHOUT ROWID;
+
+-- The keys in which a merge has found a clash; see history::clashes.
+CREATE TABLE contested (key INTEGER PRIMARY KEY);
 
 -- Keyed by uid, so that it is still there when a teardown is undone.
 CREATE TABLE workstream_places (

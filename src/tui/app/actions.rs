@@ -34,10 +34,7 @@ impl App {
             Action::Graph => self.pages.push(Page::graph(None, self.world.env())),
             Action::Wall => self.pages.push(Page::wall(self.world.env())),
             Action::Timeline => self.pages.push(Page::timeline(self.world.env())),
-            Action::Find => {
-                self.world.replay.is_some().then(|| self.end_replay());
-                self.pages.push(Page::finder(self.world.env()));
-            }
+            Action::Find => self.pages.push(Page::finder(self.world.env())),
             Action::Go => return self.go_to_found(),
             Action::Replay => self.start_replay(),
             Action::EndReplay => return self.end_replay(),

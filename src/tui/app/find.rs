@@ -14,7 +14,10 @@ impl App {
             self.is_going = true;
             return None;
         };
-        let hit = match chosen? {
+        let chosen = chosen?;
+        // What is found is of the present.
+        self.world.replay.is_some().then(|| self.end_replay());
+        let hit = match chosen {
             Choice::Hit(hit) => hit,
             Choice::Action(action) => {
                 self.pages.clear();

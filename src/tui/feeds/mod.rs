@@ -6,6 +6,7 @@ mod details;
 mod fast;
 mod schedule;
 mod slow;
+mod sync;
 mod upkeep;
 mod watch;
 
@@ -16,6 +17,7 @@ pub use fast::Fast;
 
 use super::{Message, Wish};
 use crate::board::Facts;
+use crate::history::sync::Folder;
 use crate::model::Result;
 use crate::store::Db;
 use crate::sys::{Paths, paths};
@@ -53,8 +55,13 @@ impl Feeds {
         std::thread::spawn(move || slow.run(first, &slow_orders, &results));
         let (own_paths, first) = (paths.clone(), wish.clone());
         std::thread::spawn(move || details::run(&own_paths, first, &detail_orders, post));
-        let (db, own_paths, program) = (Db::open(&paths.db)?, paths.clone(), paths::this_program()?);
-        std::thread::spawn(move || upkeep::run(&db, &own_paths, &program, &upkeep_orders));
+        let (db, helper) =
+            (Db::open(&paths.db)?, upkeep::Helper { program: paths::this_program()?, paths: paths.clone() });
+        if let Some(folder) = Folder::configured(&db)? {
+            let (db, helper) = (Db::open(&paths.db)?, helper.clone());
+            std::thread::spawn(move || sync::run(&db, &folder, &helper));
+        }
+        std::thread::spawn(move || upkeep::run(&db, &helper, &upkeep_orders));
         Ok(Self { threads: [to_fast, to_slow, to_details, to_upkeep], wish })
     }
 

@@ -2,7 +2,7 @@
 //! starts `mu reap` to see to it. The dashboard itself writes nothing.
 //! This goes on while the screen is paused, since the crew is not.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
@@ -20,7 +20,22 @@ const LOOK: Duration = Duration::from_secs(1);
 /// While tmux does not answer, each attempt waits twice as long as the last, up to this.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
-pub(super) fn run(db: &Db, paths: &Paths, program: &Path, orders: &Receiver<Order>) {
+/// mu itself, for what the dashboard may not write.
+#[derive(Clone)]
+pub struct Helper {
+    pub program: PathBuf,
+    pub paths: Paths,
+}
+
+impl Helper {
+    /// It reaps, and as every verb does, syncs.
+    pub fn run(&self) {
+        let mu = Exec::cmd(&self.program).arg("reap").env_extend(self.paths.variables());
+        let _ = command::run(mu, b"", Duration::from_secs(150));
+    }
+}
+
+pub(super) fn run(db: &Db, helper: &Helper, orders: &Receiver<Order>) {
     let (mut version, mut agents, mut suspects) = (None, Vec::new(), Vec::new());
     let (mut amiss, mut next_look) = (Vec::new(), Instant::now());
     let (mut next_try, mut patience) = (Instant::now(), PULSE);
@@ -52,11 +67,7 @@ pub(super) fn run(db: &Db, paths: &Paths, program: &Path, orders: &Receiver<Orde
             (suspects, next_try, patience) = (now, Instant::now(), PULSE / 2);
         }
         if !suspects.is_empty() && Instant::now() >= next_try {
-            let _ = command::run(
-                Exec::cmd(program).arg("reap").env_extend(paths.variables()),
-                b"",
-                Duration::from_secs(150),
-            );
+            helper.run();
             amiss.clear();
             (next_try, patience) = (Instant::now() + patience, (patience * 2).min(LONGEST_WAIT));
         }

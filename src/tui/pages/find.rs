@@ -93,16 +93,16 @@ fn with_actions(hits: &[Hit], query: &Query, env: Env) -> Vec<Choice> {
     };
     let bindings: Vec<_> = env.keymap.within(Place::AT_THE_CARDS).filter(is_offered).collect();
     let words: Vec<_> =
-        bindings.iter().map(|binding| format!("{} {}", binding.help, binding.name())).collect();
+        bindings.iter().map(|binding| format!("{} {}", binding.name(), binding.help)).collect();
     let (mut choices, mut hits) = (Vec::new(), hits.iter().peekable());
-    for (at, score) in query
-        .rank(&words)
-        .into_iter()
-        .filter(|(_, score)| score.is_exact || hits.len() == 0)
-        .collect::<Vec<_>>()
-    {
-        while let Some(hit) = hits.next_if(|hit| hit.score >= score && !matches!(hit.found, Found::Note(..)))
-        {
+    let mut ranked = query.rank(&words);
+    ranked.retain(|(_, score)| score.is_exact || hits.len() == 0);
+    ranked.sort_by_key(|&(at, _)| !query.names(&words[at]));
+    for (at, score) in ranked {
+        let is_better = |hit: &&Hit| {
+            hit.score >= score && !matches!(hit.found, Found::Note(..)) && !query.names(&words[at])
+        };
+        while let Some(hit) = hits.next_if(|hit| query.names(&hit.name) || is_better(hit)) {
             choices.push(Choice::Hit(hit.clone()));
         }
         choices.push(Choice::Action(bindings[at].action));

@@ -24,6 +24,8 @@ pub struct Graph {
     settings: Option<(Sieve, String, bool)>,
     shows_finished: bool,
     folded: usize,
+    /// By the sieve.
+    hidden: usize,
     tracks: Tracks,
     /// The tasks that get a mention where they are not drawn.
     counted: Vec<bool>,
@@ -51,6 +53,10 @@ impl Graph {
 
     fn index(&self) -> Option<usize> {
         self.plan.index_of(self.selected?)
+    }
+
+    fn wanted(&self) -> usize {
+        self.tracks.wanted.iter().filter(|&&it| it).count()
     }
 
     fn view(&self) -> Point {
@@ -115,7 +121,15 @@ impl Graph {
         let shelf = in_line.clone().min_by_key(miss).map(|node| node.shelf);
         let there = in_line.filter(|node| Some(node.shelf) == shelf);
         let found = there.min_by_key(|node| (miss(node).1, miss(node).0));
-        found.map(|node| node.task).or_else(|| self.tracks.beyond(from.task, rows > 0))
+        let undrawn = self
+            .tracks
+            .sibling(&self.plan, from.task, rows > 0)
+            .filter(|&it| self.picture.node_of(it).is_none());
+        let in_track = found.filter(|node| node.track == from.track).map(|node| node.task);
+        in_track
+            .or(undrawn)
+            .or(found.map(|node| node.task))
+            .or_else(|| self.tracks.beyond(from.task, rows > 0))
     }
 
     /// Keeps the selection in view, with some of what is around it.
@@ -135,7 +149,7 @@ impl Graph {
         self.origin = (x.min(size.0 - view.0).max(0), y.min(size.1 - view.1).max(0));
     }
 
-    /// The tasks that the settings ask for, and those that only the query keeps out. Best match first.
+    /// The tasks that the settings ask for, best match first, and those that count where they are not drawn.
     fn sift(&mut self, sieve: &Sieve, filter: &Filter, env: Env) -> (Vec<usize>, Vec<bool>) {
         let (plan, selected) =
             (&env.scene.board.plan, self.selected.and_then(|id| env.scene.board.plan.index_of(id)));
@@ -145,11 +159,12 @@ impl Graph {
         if plan.closed.len() == plan.tasks.len() {
             live.clone_from(&sifted);
         }
-        let mut counted = vec![false; plan.tasks.len()];
+        let mut counted: Vec<_> = plan.tasks.iter().map(|task| !task.is_closed()).collect();
         live.iter().for_each(|&task| counted[task] = true);
         let wanted =
             if filter.is_blank() { live } else { filter.rank(&sifted, cards::all_tasks(env.scene).words) };
         self.folded = if filter.is_blank() { sifted.len() } else { 0 };
+        self.hidden = plan.tasks.len() - sifted.len();
         (wanted, counted)
     }
 }
@@ -225,7 +240,7 @@ impl Rows for Graph {
             Action::Left => self.along(from, Toward::Blockers),
             Action::Right => self.along(from, Toward::Dependents),
             Action::Top => self.tracks.first(),
-            Action::Bottom if self.tracks.beyond(from.task, true).is_none() => lowest(),
+            Action::Bottom if self.picture.tasks().count() == self.wanted() => lowest(),
             Action::Bottom => self.tracks.last(),
             _ => Some(distance(action, self.area.height) as i32)
                 .filter(|&rows| rows != 0)
@@ -274,11 +289,12 @@ impl Rows for Graph {
 
     fn captions(&self, env: Env) -> (Vec<Span<'static>>, Vec<Span<'static>>) {
         let (look, drawn) = (env.scene.look, self.picture.tasks().count());
-        let wanted = self.tracks.wanted.iter().filter(|&&it| it).count();
+        let wanted = self.wanted();
         let of = if drawn < wanted { format!("{drawn} of ") } else { String::new() };
         let summary = [
             Some(look.span(Role::Text, of + &count(wanted, "task"))),
             look.tally(Role::Quiet, self.folded, "finished folded away"),
+            look.tally(Role::Quiet, self.hidden, "hidden"),
         ];
         let (origin, glyphs) = (self.origin, look.glyphs);
         let end = (origin.0 + i32::from(self.area.width), origin.1 + i32::from(self.area.height));
@@ -289,6 +305,7 @@ impl Rows for Graph {
             (tasks > 0).then(|| look.span(Role::Text, format!("{glyph} {tasks}")))
         });
         let legend = graph::legend(look);
-        (summary.into_iter().flatten().collect(), out_of_view.chain(legend).collect())
+        let undrawn = look.tally(Role::Text, wanted.saturating_sub(drawn), "further");
+        (summary.into_iter().flatten().collect(), out_of_view.chain(undrawn).chain(legend).collect())
     }
 }

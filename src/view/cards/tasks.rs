@@ -142,7 +142,7 @@ pub fn holder(scene: Scene, index: usize) -> Line<'static> {
         Some(AgentState::Error | AgentState::Dead) => Role::Alarm,
         _ => Role::Agent,
     };
-    scene.look.line(role, task.holder_name().unwrap_or_default())
+    scene.look.line(role, scene.look.holder(task).unwrap_or_default())
 }
 
 /// When the latest tasks were closed, from the first of them until now.

@@ -52,7 +52,7 @@ fn task(page: &mut Page, scene: Scene, index: usize) -> String {
         "status",
         look.dotted([look.span(role, format!("{glyph} {word}"))].into_iter().chain(critical)),
     );
-    if let Some(name) = task.holder_name() {
+    if let Some(name) = look.holder(task) {
         let state = scene.owner_of(index).filter(|_| !task.is_closed()).map(|member| state_of(scene, member));
         page.field("owner", look.dotted([look.span(Role::Agent, name)].into_iter().chain(state)));
     }
@@ -93,7 +93,7 @@ pub fn about(scene: Scene, index: usize, room: usize) -> Vec<Line<'static>> {
     let frees = if task.is_closed() { 0 } else { plan.downstream_counts(&[index])[0] };
     let parts = [
         Some(look.span(role, format!("{glyph} {word}"))),
-        task.holder_name().map(|name| look.span(Role::Agent, name)),
+        look.holder(task).map(|name| look.span(Role::Agent, name)),
         plan.is_critical(index)
             .then(|| look.span(Role::Critical, format!("{} critical path", look.glyphs.critical))),
         (frees > 0).then(|| look.span(Role::Text, format!("frees {frees}"))),

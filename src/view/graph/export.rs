@@ -81,6 +81,13 @@ pub fn export(plan: &Plan, tasks: &[usize], format: Format) -> Vec<String> {
 }
 
 impl Format {
+    /// Mermaid's `maxTextSize` and `maxEdges` are 50,000 and 500 unless they are set.
+    pub fn refuses(self, lines: &[String]) -> bool {
+        let edges = lines.iter().filter(|line| line.contains("> t")).count();
+        self == Self::Mermaid
+            && (edges > 500 || lines.iter().map(|line| line.chars().count() + 1).sum::<usize>() > 50_000)
+    }
+
     /// Mermaid takes some ids, such as `end` or `a--b`, for its own syntax.
     fn id(self, plan: &Plan, task: usize) -> String {
         match self {

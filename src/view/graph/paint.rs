@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::picture::{Edge, Kind, Node, Picture, Point};
 use crate::model::graph::Toward;
+use crate::view::glyphs::Glyphs;
 use crate::view::{Look, Role, Scene, cards, text};
 
 /// What lights up around the selected task.
@@ -28,7 +29,15 @@ struct Cell {
     is_head: bool,
 }
 
-const INKS: [Role; 4] = [Role::Border, Role::Critical, Role::Downstream, Role::Upstream];
+/// From the faintest. Of what is lit, the selection's own edges stand out.
+const INKS: [(Role, Modifier); 6] = [
+    (Role::Border, Modifier::empty()),
+    (Role::Critical, Modifier::empty()),
+    (Role::Downstream, Modifier::DIM),
+    (Role::Upstream, Modifier::DIM),
+    (Role::Downstream, Modifier::empty()),
+    (Role::Upstream, Modifier::empty()),
+];
 
 impl Light {
     pub fn new(scene: Scene, selected: Option<usize>) -> Self {
@@ -48,7 +57,8 @@ impl Light {
     fn on(&self, from: &Node, to: &Node) -> Option<usize> {
         let is_up = self.upstream[to.task] && !matches!(to.kind, Kind::More(..));
         let is_down = self.downstream[from.task] && !matches!(from.kind, Kind::More(..));
-        is_up.then_some(3).or(is_down.then_some(2))
+        let own = |node: &Node| 2 * usize::from(Some(node.task) == self.selected);
+        is_up.then(|| 3 + own(to)).max(is_down.then(|| 2 + own(from)))
     }
 }
 
@@ -71,9 +81,11 @@ pub fn paint(buffer: &mut Buffer, area: Rect, scene: Scene, picture: &Picture, o
         let (symbol, ink) = match cell {
             Cell { is_head: true, .. } => (look.glyphs.arrow, cell.inks[0]),
             Cell { is_joint: false, .. } if up > 0 => (symbols[index([up, 0, down, 0])], cell.inks[1]),
+            // Four arms alone would look like a crossing.
+            Cell { arms, .. } if !arms.contains(&0) => (look.glyphs.joint, cell.inks[0].max(cell.inks[1])),
             _ => (symbols[index(cell.arms)], cell.inks[0].max(cell.inks[1])),
         };
-        buffer[position].set_symbol(symbol).set_style(look.style(INKS[ink]));
+        buffer[position].set_symbol(symbol).set_style(look.style(INKS[ink].0).add_modifier(INKS[ink].1));
     }
     for node in &picture.nodes {
         let (x, y) = (node.at.0 - origin.0, node.at.1 - origin.1);
@@ -90,15 +102,11 @@ pub fn paint(buffer: &mut Buffer, area: Rect, scene: Scene, picture: &Picture, o
 }
 
 pub fn legend(look: &Look) -> [Span<'static>; 3] {
-    let symbols = symbols(look);
-    let [level, upright, joint] = [[0, 1, 0, 1], [1, 0, 1, 0], [1; 4]].map(|arms| symbols[index(arms)]);
-    let arrow = look.glyphs.arrow;
-    [
-        format!("blocker {level}{arrow} blocked"),
-        format!("{level}{joint}{level} joins"),
-        format!("{level}{upright}{level} crosses"),
-    ]
-    .map(|words| look.quiet(words))
+    let (symbols, Glyphs { arrow, joint, .. }) = (symbols(look), look.glyphs);
+    let [level, upright] = [[0, 1, 0, 1], [1, 0, 1, 0]].map(|arms| symbols[index(arms)]);
+    let way = format!("blocker {level}{arrow} blocked, never leftward");
+    [way, format!("{level}{joint}{level} joins"), format!("{level}{upright}{level} crosses")]
+        .map(|words| look.quiet(words))
 }
 
 fn symbols(look: &Look) -> Vec<&'static str> {

@@ -54,13 +54,25 @@ impl Tracks {
     }
 
     pub fn last(&self) -> Option<usize> {
-        self.groups.last().map(|group| group[0])
+        self.groups.last()?.iter().copied().max()
     }
 
     /// A task of the track just before the page that holds `task`, or just after it.
     pub fn beyond(&self, task: usize, is_after: bool) -> Option<usize> {
         let page = self.page_of(task)?;
         self.groups.get(if is_after { page.end } else { page.start.checked_sub(1)? }).map(|group| group[0])
+    }
+
+    /// The next task after this one, or before it, that blocks or is blocked by a task that it does.
+    pub fn sibling(&self, plan: &Plan, task: usize, is_after: bool) -> Option<usize> {
+        let around = |toward: Toward| {
+            let shared = plan.graph.next(task, toward).iter().filter(|&&it| self.wanted[it]);
+            shared.flat_map(move |&it| plan.graph.next(it, toward.opposite())).copied()
+        };
+        let siblings = around(Toward::Dependents).chain(around(Toward::Blockers));
+        siblings
+            .filter(|&it| self.wanted[it] && it != task && (it > task) == is_after)
+            .min_by_key(|it| it.abs_diff(task))
     }
 
     /// The tasks to draw of each track on the page that holds `centre`.

@@ -19,9 +19,9 @@ pub fn burn_up(scene: Scene, width: usize, height: usize) -> Vec<Line<'static>> 
     let Some(from) = plan.tasks.iter().map(|task| task.created_at).min().filter(|_| rows > 1) else {
         return lines;
     };
-    // The past keeps at least a quarter of the chart.
+    // The past keeps at least an eighth of the chart.
     let to = match estimate {
-        Ok(Estimate { latest, .. }) => latest.min(Time(now.0 + 3 * (now.0 - from.0))),
+        Ok(Estimate { latest, .. }) => latest.min(Time(now.0 + 7 * (now.0 - from.0))),
         Err(Unknown::TooFew) => now,
         Err(_) => plan.tasks.iter().map(|task| task.updated_at).max().unwrap_or(now).min(now),
     };
@@ -71,8 +71,8 @@ fn verdict(Scene { look, now, .. }: Scene, estimate: Result<Estimate, Unknown>) 
             return vec![
                 look.span(Role::Strong, format!("finish in {soon} to {late}")),
                 look.span(
-                    Role::Text,
-                    format!("{} to {}", look.moment(earliest, now), look.moment(latest, now)),
+                    Role::Open,
+                    format!("{} to {}, dotted", look.moment(earliest, now), look.moment(latest, now)),
                 ),
                 look.quiet(format!("at the pace of the last {sample} tasks")),
             ];

@@ -36,7 +36,7 @@ pub fn lane<'a>(
         let name =
             task(claim).map_or("deleted".into(), |task| scene.ids.short(&task.name, look.glyphs.ellipsis));
         let words = if width > 3 {
-            format!("{glyph} {}", text::shorten(&name, width - 2, look.glyphs.ellipsis))
+            text::clip(format!("{glyph} {name}").into(), width, look.glyphs.ellipsis).to_string()
         } else {
             glyph.into()
         };

@@ -58,6 +58,7 @@ fn follow(buffer: &Buffer, start: Point) -> BTreeSet<Point> {
             heads.insert((x, y));
             continue;
         }
+        let symbol = if symbol == "•" { "┼" } else { symbol };
         let index = glyphs::UNICODE
             .lines
             .chars()
@@ -200,7 +201,9 @@ fn a_task_with_many_blockers_counts_those_that_it_does_not_draw() {
     let blockers = || (0..200).map(|n| format!("n{n}"));
     let mut mu =
         graph_of(blockers().map(|id| (id, Vec::new())).chain([("hub".into(), blockers().collect())]));
-    mu.after("l").is_on("hub").sees("+188 more");
+    mu.after("l").is_on("hub").sees("+188 more").after("h").is_on("n0");
+    (1..40).for_each(|n| _ = mu.after("j").is_on(&format!("n{n}")));
+    (0..39).rev().for_each(|n| _ = mu.after("k").is_on(&format!("n{n}")));
 }
 
 #[test]
@@ -209,4 +212,11 @@ fn the_arrows_reach_each_of_many_separate_tasks() {
     mu.resize(40, 14).sees("400 of 450");
     (1..450).for_each(|n| _ = mu.after("j").is_on(&format!("n{n}")));
     mu.after("g").is_on("n0").after("G").is_on("n449");
+}
+
+#[test]
+fn a_hidden_blocker_leaves_a_mark_and_an_exact_id_matches_nothing_else() {
+    let mut mu = dashboard();
+    mu.resize(200, 50).after("g").lacks("more").after("i").sees("4 hidden").sees("+2 more");
+    mu.after("i").find("lint").sees("1 task");
 }

@@ -2,7 +2,7 @@
 
 mod driver;
 mod fixture;
-mod pty;
+pub mod pty;
 
 mod attention;
 mod clipboard;

@@ -154,6 +154,8 @@ fn find_reaches_tasks_notes_agents_workstreams_and_actions_in_any_tab() {
         ("uuid keys", "DECISION: keep UUID keys"),
         ("reviewer", "Recent turns"),
         ("support", "▸ support"),
+        ("graph", "╭─ Graph"),
+        ("billing/inv", "Find › invoices"),
         ("burn-up", "╭─ Timeline"),
         ("oauthflw", "OAuth device flow"),
     ] {
@@ -161,6 +163,8 @@ fn find_reaches_tasks_notes_agents_workstreams_and_actions_in_any_tab() {
         mu.after(":").input(crossterm::event::Event::Paste(typed.into()));
         mu.after("Enter").sees(then).lacks("Enter go");
     }
+    dashboard().change("task note lint 'tests pass → deploy'").after(": d e p l o y").sees("pass → deploy");
+    dashboard().after("R [ : Esc").sees("step  1 of");
     dashboard().after(": z z z q").sees("Nothing matches").after("Enter").is_in("Find");
 }
 
@@ -170,4 +174,14 @@ fn an_enter_that_comes_before_the_results_waits_for_them() {
     mu.press(":");
     ["t", "a", "x", "Enter"].into_iter().for_each(|it| drop(mu.app.update(Message::Input(key(it)), NOW)));
     mu.pass(0).sees("▸ support").is_in("Find › tax");
+}
+
+#[test]
+fn the_dashboard_takes_in_another_machines_changes_and_sends_out_those_made_with_sync_off() {
+    let [laptop, server] = crate::headless::sync::Machine::pair();
+    let mu = Pty::showing_cards(&laptop.mu(""));
+    server.ok("task add auth/far -t 'From far away'");
+    mu.sees("From far away");
+    laptop.home.ok("task add auth/near -t Near");
+    until("the new task", || server.ok("task list -w auth"), |list| list.contains("Near"));
 }

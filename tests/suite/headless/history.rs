@@ -153,7 +153,7 @@ fn play(crew: &mut Crew, rng: &mut Rng, steps: usize, mut check: impl FnMut(&Db,
     assert!(changes > steps / 4, "only {changes} of {steps} steps changed anything");
 }
 
-fn step(crew: &mut Crew, rng: &mut Rng) -> (String, Result<()>) {
+pub fn step(crew: &mut Crew, rng: &mut Rng) -> (String, Result<()>) {
     let ws = WORKSTREAMS[usize::from(rng.u8(..4) == 0)];
     let [name, other] = [(); 2].map(|()| rng.choice(TASKS).unwrap());
     let (task, others, number) =

@@ -1,0 +1,73 @@
+//! Taking in ops from another database, in any order and any number of times.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::clock::Clock;
+use super::fold::folded;
+use super::project::{project, touch};
+use super::{Entity, Fields, Op, Verb, clashes, log};
+use crate::model::{Result, Uid};
+use crate::store::{Durability, Tx, Writer};
+use crate::sys;
+
+pub struct Merged {
+    /// How many of the ops were new.
+    pub new: usize,
+    /// The workstreams that were torn down elsewhere, and stay since they are in use here.
+    pub kept: Vec<String>,
+    /// This database's own id, and the `seq` of its newest op.
+    pub writer: Uid,
+    pub head: i64,
+}
+
+/// What a power cut loses of this can be merged again, so it does not wait for the disk.
+pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<Merged> {
+    let tx = writer.begin(Durability::Relaxed)?;
+    tx.expect_many_writes()?;
+    let (mut clock, mut new) = (Clock::load(&tx)?, Vec::new());
+    for op in ops {
+        clock.witness(op.hlc);
+        if op.insert(&tx)? {
+            new.push(op);
+        }
+    }
+    let kept = keep_those_in_use(&tx, &mut clock, &new)?;
+    new.sort_by_key(|op| (op.entity, op.hlc));
+    let mut done = HashSet::new();
+    for op in new.iter().filter(|op| done.insert(op.key)) {
+        project(&tx, op.entity, op.key)?;
+        clashes::note(&tx, op.entity, op.key)?;
+    }
+    let tasks: BTreeSet<_> = new.iter().filter_map(|op| op.task).collect();
+    tasks.into_iter().try_for_each(|task| touch(&tx, task))?;
+    clock.save(&tx)?;
+    let merged = Merged { new: new.len(), kept, writer: clock.writer, head: log::head(&tx)? };
+    tx.commit().map(|()| merged)
+}
+
+/// Only a teardown on this machine can close its agents and save their checkouts.
+fn keep_those_in_use(tx: &Tx, clock: &mut Clock, new: &[&Op]) -> Result<Vec<String>> {
+    let mut kept = Vec::new();
+    for &teardown in new.iter().filter(|op| (op.entity, op.verb) == (Entity::Workstream, Verb::Del)) {
+        let Some(ws) = tx.workstream_by_uid(teardown.key)? else { continue };
+        if tx.is_in_use(&ws)? && folded(tx, ws.uid)?.is_some_and(|row| !row.alive) {
+            let (at, writer, group) = (sys::now(), clock.writer, sys::random_uid());
+            let fields = Fields::remark(format!("since it has agents or workspaces on {}", sys::hostname()));
+            let (actor, intent) = ("sync".into(), Some("workstream.keep".into()));
+            Op {
+                hlc: clock.tick(at),
+                writer,
+                group,
+                actor,
+                intent,
+                verb: Verb::Add,
+                fields,
+                at,
+                ..teardown.clone()
+            }
+            .insert(tx)?;
+            kept.push(ws.name);
+        }
+    }
+    Ok(kept)
+}

@@ -1,0 +1,52 @@
+//! One op as a line of a sync file. `docs/sync.md` describes the format.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::history::Op;
+use crate::model::{Result, Uid};
+
+#[derive(Default)]
+pub struct Lines {
+    pub ops: Vec<Op>,
+    /// The bytes that were taken. The rest is a line that has not all arrived.
+    pub length: usize,
+    /// Lines that are damaged, or in a newer format.
+    pub unreadable: usize,
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    v: u32,
+    sum: Uid,
+    #[serde(borrow)]
+    op: &'a RawValue,
+}
+
+const VERSION: u32 = 1;
+
+pub fn write_line(op: &Op) -> Result<String> {
+    let op = serde_json::to_string(op)?;
+    Ok(format!("{{\"v\":{VERSION},\"sum\":\"{}\",\"op\":{op}}}\n", Uid::digest(&[op.as_bytes()])))
+}
+
+/// A bad line holds up no other, since the order of ops does not matter.
+pub fn read_lines(bytes: &[u8]) -> Lines {
+    let mut lines = Lines::default();
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        match read_line(text) {
+            Some(op) => lines.ops.push(op),
+            None if !line.ends_with(b"\n") => break,
+            None => lines.unreadable += usize::from(!text.is_empty()),
+        }
+        lines.length += line.len();
+    }
+    lines
+}
+
+fn read_line(text: &[u8]) -> Option<Op> {
+    let Line { v, sum, op } = serde_json::from_slice(text).ok()?;
+    (v == VERSION && sum == Uid::digest(&[op.get().as_bytes()])).then_some(())?;
+    serde_json::from_str::<Op>(op.get()).ok().filter(Op::is_fit_to_merge)
+}

@@ -1,0 +1,7 @@
+//! The sync folder and its files. Each holds ops as JSON Lines, and has one writer.
+
+mod folder;
+mod line;
+
+pub use folder::{Change, Folder, Reading};
+pub use line::{Lines, read_lines, write_line};
