@@ -210,7 +210,7 @@ impl<'w> Action<'w> {
         op.insert(&self.tx)?;
         self.recorded += 1;
         project(&self.tx, op.entity, op.key)?;
-        op.task.map_or(Ok(()), |task| touch(&self.tx, task))
+        op.task.filter(|&task| task != op.key).map_or(Ok(()), |task| touch(&self.tx, task))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Fields that two machines both changed, each before it had heard of the other's change.
 
-use super::{Entity, Fields, Op, Verb, log};
+use super::{Fields, Op, Verb, log};
 use crate::model::{Result, Substate, Time, Uid};
 use crate::store::{Db, Tx};
 
@@ -28,22 +28,18 @@ pub fn clashes(db: &Db) -> Result<Vec<Clash>> {
     Ok(all)
 }
 
-/// Call it when a merge has brought ops of this key.
-pub(super) fn note(tx: &Tx, entity: Entity, key: Uid) -> Result<()> {
-    if entity <= Entity::Task
-        && tx.count("SELECT min(writer) != max(writer) FROM ops WHERE key = ?", [key])? > 0
-    {
-        let is_contested = !among(log::of_key(tx, key)?).is_empty();
-        tx.run(
-            if is_contested {
-                "REPLACE INTO contested VALUES (?)"
-            } else {
-                "DELETE FROM contested WHERE key = ?"
-            },
-            [key],
-        )?;
-    }
-    Ok(())
+/// Call it when a merge has brought ops of a task or workstream that several writers have set.
+pub(super) fn note(tx: &Tx, key: Uid) -> Result<()> {
+    let is_contested = !among(log::of_key(tx, key)?).is_empty();
+    tx.run(
+        if is_contested {
+            "REPLACE INTO contested VALUES (?)"
+        } else {
+            "DELETE FROM contested WHERE key = ?"
+        },
+        [key],
+    )
+    .map(drop)
 }
 
 fn among(mut ops: Vec<Op>) -> Vec<Clash> {

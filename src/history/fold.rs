@@ -1,7 +1,6 @@
 //! The merge rules: from the ops of one key to that row's value.
 
-use super::op::COLUMNS;
-use super::{Fields, Op, Verb};
+use super::{Fields, Op, Verb, log};
 use crate::model::{Result, Task, TaskId, Time, Uid};
 use crate::store::Db;
 
@@ -23,18 +22,14 @@ pub fn folded(db: &Db, key: Uid) -> Result<Option<Folded>> {
 
 /// The same once the op `seq` was in.
 pub fn folded_at(db: &Db, key: Uid, seq: i64) -> Result<Option<Folded>> {
-    Ok(fold(db.all(
-        &format!("SELECT {COLUMNS} FROM ops WHERE key = ? AND +seq <= ?"),
-        [key.0, seq],
-        Op::from_row,
-    )?))
+    Ok(fold(log::of_key_until(db, key, seq)?.iter().collect()))
 }
 
 /// The newest add or delete says whether the row exists, and the newest write of a field wins.
 /// Any put beats any add, so creating on one machine what another has already created and worked
 /// on, as when both import one plan, undoes none of that work.
-pub(super) fn fold(mut ops: Vec<Op>) -> Option<Folded> {
-    ops.sort_by_key(Op::rank);
+pub(super) fn fold(mut ops: Vec<&Op>) -> Option<Folded> {
+    ops.sort_by_key(|op| op.rank());
     let Op { workstream, task, blocker, label, .. } = ops.last()?;
     let mut row = Folded {
         alive: false,
@@ -45,8 +40,8 @@ pub(super) fn fold(mut ops: Vec<Op>) -> Option<Folded> {
         label: label.clone(),
     };
     for Op { verb, fields: new, .. } in ops {
-        row.alive = if verb == Verb::Put { row.alive } else { verb == Verb::Add };
-        row.fields = row.fields.then(new);
+        row.alive = if *verb == Verb::Put { row.alive } else { *verb == Verb::Add };
+        row.fields = row.fields.then(new.clone());
     }
     Some(row)
 }

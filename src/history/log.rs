@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use rusqlite::{Params, Row, ToSql, params};
 
@@ -124,7 +125,13 @@ pub fn of_task(db: &Db, task: Uid) -> Result<Vec<Entry>> {
 }
 
 pub fn of_key(db: &Db, key: Uid) -> Result<Vec<Op>> {
-    db.all(&format!("SELECT {COLUMNS} FROM ops WHERE key = ?"), [key], Op::from_row)
+    of_key_until(db, key, i64::MAX)
+}
+
+pub(super) fn of_key_until(db: &Db, key: Uid, seq: i64) -> Result<Vec<Op>> {
+    static SQL: LazyLock<String> =
+        LazyLock::new(|| format!("SELECT {COLUMNS} FROM ops WHERE key = ? AND +seq <= ?"));
+    db.all(&SQL, [key.0, seq], Op::from_row)
 }
 
 /// The ops of one action that changed a plan, in their order.

@@ -1,10 +1,8 @@
 //! Taking in ops from another database, in any order and any number of times.
 
-use std::collections::{BTreeSet, HashSet};
-
 use super::clock::Clock;
 use super::fold::folded;
-use super::project::{project, touch};
+use super::project::project_new;
 use super::{Entity, Fields, Op, Verb, clashes, log};
 use crate::model::{Result, Uid};
 use crate::store::{Durability, Tx, Writer};
@@ -24,29 +22,24 @@ pub struct Merged {
 pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<Merged> {
     let tx = writer.begin(Durability::Relaxed)?;
     tx.expect_many_writes()?;
-    let (mut clock, mut new) = (Clock::load(&tx)?, Vec::new());
+    let (mut clock, before, mut new) = (Clock::load(&tx)?, log::head(&tx)?, Vec::new());
     for op in ops {
         clock.witness(op.hlc);
         if op.insert(&tx)? {
             new.push(op);
         }
     }
-    let kept = keep_those_in_use(&tx, &mut clock, &new)?;
-    new.sort_by_key(|op| (op.entity, op.hlc));
-    let mut done = HashSet::new();
-    for op in new.iter().filter(|op| done.insert(op.key)) {
-        project(&tx, op.entity, op.key)?;
-        clashes::note(&tx, op.entity, op.key)?;
-    }
-    let tasks: BTreeSet<_> = new.iter().filter_map(|op| op.task).collect();
-    tasks.into_iter().try_for_each(|task| touch(&tx, task))?;
+    let (count, kept) = (new.len(), keep_those_in_use(&tx, &mut clock, &new)?);
+    new.extend(&kept);
+    project_new(&tx, before, &new)?.into_iter().try_for_each(|key| clashes::note(&tx, key))?;
     clock.save(&tx)?;
-    let merged = Merged { new: new.len(), kept, writer: clock.writer, head: log::head(&tx)? };
+    let kept = kept.iter().map(|op| op.label.clone()).collect();
+    let merged = Merged { new: count, kept, writer: clock.writer, head: log::head(&tx)? };
     tx.commit().map(|()| merged)
 }
 
 /// Only a teardown on this machine can close its agents and save their checkouts.
-fn keep_those_in_use(tx: &Tx, clock: &mut Clock, new: &[&Op]) -> Result<Vec<String>> {
+fn keep_those_in_use(tx: &Tx, clock: &mut Clock, new: &[&Op]) -> Result<Vec<Op>> {
     let mut kept = Vec::new();
     for &teardown in new.iter().filter(|op| (op.entity, op.verb) == (Entity::Workstream, Verb::Del)) {
         let Some(ws) = tx.workstream_by_uid(teardown.key)? else { continue };
@@ -54,19 +47,10 @@ fn keep_those_in_use(tx: &Tx, clock: &mut Clock, new: &[&Op]) -> Result<Vec<Stri
             let (at, writer, group) = (sys::now(), clock.writer, sys::random_uid());
             let fields = Fields::remark(format!("since it has agents or workspaces on {}", sys::hostname()));
             let (actor, intent) = ("sync".into(), Some("workstream.keep".into()));
-            Op {
-                hlc: clock.tick(at),
-                writer,
-                group,
-                actor,
-                intent,
-                verb: Verb::Add,
-                fields,
-                at,
-                ..teardown.clone()
-            }
-            .insert(tx)?;
-            kept.push(ws.name);
+            let (hlc, verb, label) = (clock.tick(at), Verb::Add, ws.name);
+            let op = Op { hlc, writer, group, actor, intent, verb, label, fields, at, ..teardown.clone() };
+            op.insert(tx)?;
+            kept.push(op);
         }
     }
     Ok(kept)

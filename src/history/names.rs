@@ -8,7 +8,7 @@ use crate::model::{Result, Uid};
 use crate::store::Tx;
 
 /// The rows among which a name has to be unique.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     Workstreams,
     TasksOf(i64),

@@ -1,5 +1,7 @@
 //! One recorded change, and its row in `ops`.
 
+use std::sync::LazyLock;
+
 use rusqlite::types::{FromSqlError, Type};
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
@@ -84,6 +86,10 @@ pub enum Verb {
 }
 
 impl Entity {
+    pub(super) fn of(row: &Row, column: usize) -> rusqlite::Result<Self> {
+        decode(row, column, str::parse)
+    }
+
     /// Whether its ops make rows, can be undone, and travel to other machines.
     pub fn is_of_the_plan(self) -> bool {
         self < Self::Line
@@ -102,7 +108,7 @@ impl Op {
             group: row.get(2)?,
             actor: row.get(3)?,
             intent: row.get(4)?,
-            entity: decode(row, 5, str::parse)?,
+            entity: Entity::of(row, 5)?,
             verb: decode(row, 6, str::parse)?,
             key: row.get(7)?,
             workstream: row.get(8)?,
@@ -149,10 +155,10 @@ impl Op {
     pub fn insert(&self, tx: &Tx) -> Result<bool> {
         self.fields.check(self.entity)?;
         let (entity, verb): (&str, &str) = (self.entity.into(), self.verb.into());
+        static SQL: LazyLock<String> =
+            LazyLock::new(|| format!("INSERT OR IGNORE INTO ops ({COLUMNS}) VALUES ({}?)", "?,".repeat(15)));
         let inserted = tx.run(
-            &format!(
-                "INSERT OR IGNORE INTO ops ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            ),
+            &SQL,
             params![
                 self.hlc.0,
                 self.writer,
@@ -169,7 +175,7 @@ impl Op {
                 self.kind,
                 serde_json::to_string(&self.fields)?,
                 self.at,
- self.follows.map(|hlc| hlc.0)
+                self.follows.map(|hlc| hlc.0)
             ],
         )?;
         Ok(inserted > 0)

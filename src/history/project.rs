@@ -1,132 +1,200 @@
-//! Makes a row of the plan equal to the fold of its ops, whatever it held before.
+//! Makes rows of the plan equal to the fold of their ops, whatever they held before.
 
-use rusqlite::{Params, params};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::Entity;
-use super::fold::{Folded, folded};
+use rusqlite::params;
+
+use super::fold::{Folded, fold};
 use super::names::Scope;
+use super::{Entity, Hlc, Op, log};
 use crate::model::{Result, Task, Uid};
 use crate::store::Tx;
 
-pub fn project(tx: &Tx, entity: Entity, key: Uid) -> Result<()> {
-    let write = match entity {
-        Entity::Workstream => workstream,
-        Entity::Task => task,
-        Entity::Edge => edge,
-        Entity::Note => note,
-        Entity::Line | Entity::Agent | Entity::Workspace => return Ok(()),
-    };
-    folded(tx, key)?.map_or(Ok(()), |row| write(tx, key, row))
+/// Folds each row once, after those that it hangs from.
+struct Projection<'a> {
+    tx: &'a Tx<'a>,
+    /// Ops up to this `seq` are read from the database. Those after it are at hand.
+    stored: i64,
+    waiting: BTreeSet<(Entity, Hlc, Uid)>,
+    /// Where names have changed.
+    scopes: BTreeSet<Scope>,
+    /// The row ids that are known so far.
+    ids: HashMap<Uid, Option<i64>>,
 }
 
 /// A task was last updated when the newest op on it, its notes or its blockers happened.
+const UPDATED_AT: &str =
+    "(SELECT created_at FROM ops WHERE task = ?1 ORDER BY hlc DESC, writer DESC LIMIT 1)";
+
+pub fn project(tx: &Tx, entity: Entity, key: Uid) -> Result<()> {
+    let waiting = BTreeSet::from_iter(entity.is_of_the_plan().then_some((entity, Hlc(0), key)));
+    Projection::new(tx, i64::MAX, waiting).run(HashMap::new()).map(drop)
+}
+
+/// The same for the keys of `new`, which are all the ops after `seq`. Returns those that several writers have set.
+pub fn project_new(tx: &Tx, seq: i64, new: &[&Op]) -> Result<Vec<Uid>> {
+    let mut by_key = HashMap::<_, Vec<_>>::with_capacity(new.len());
+    let of_the_plan = || new.iter().filter(|op| op.entity.is_of_the_plan());
+    of_the_plan().for_each(|&op| by_key.entry(op.key).or_default().push(op));
+    let touched: BTreeSet<_> =
+        new.iter().filter_map(|op| op.task).filter(|task| !by_key.contains_key(task)).collect();
+    let waiting = of_the_plan().map(|op| (op.entity, op.hlc, op.key)).collect();
+    let shared = Projection::new(tx, seq, waiting).run(by_key)?;
+    touched.into_iter().try_for_each(|task| touch(tx, task)).map(|()| shared)
+}
+
 pub fn touch(tx: &Tx, task: Uid) -> Result<()> {
-    let sql = "UPDATE tasks SET updated_at = (SELECT created_at FROM ops WHERE task = ?1 ORDER BY hlc DESC, writer DESC LIMIT 1)
-        WHERE uid = ?1";
-    tx.run(sql, [task]).map(drop)
+    tx.run(&format!("UPDATE tasks SET updated_at = {UPDATED_AT} WHERE uid = ?1"), [task]).map(drop)
 }
 
-fn workstream(tx: &Tx, uid: Uid, row: Folded) -> Result<()> {
-    let scope = Scope::Workstreams;
-    let (true, Some(name)) = (row.alive, row.fields.name) else {
-        tx.run("DELETE FROM workstreams WHERE uid = ?", [uid])?;
-        return scope.settle(tx);
-    };
-    let (name, wanted) = scope.entry(tx, uid, &name)?;
-    let values = params![uid, name, wanted, row.fields.created_at.unwrap_or_default()];
-    if tx.run("UPDATE workstreams SET name = ?2, wanted_name = ?3, created_at = ?4 WHERE uid = ?1", values)?
-        == 0
-    {
-        tx.run("INSERT INTO workstreams (uid, name, wanted_name, created_at) VALUES (?, ?, ?, ?)", values)?;
-        for task in keys(tx, "workstream = ? AND entity = 'task'", [uid])? {
-            project(tx, Entity::Task, task)?;
-            touch(tx, task)?;
-        }
+impl<'a> Projection<'a> {
+    fn new(tx: &'a Tx<'a>, stored: i64, waiting: BTreeSet<(Entity, Hlc, Uid)>) -> Self {
+        Self { tx, stored, waiting, scopes: BTreeSet::new(), ids: HashMap::new() }
     }
-    scope.settle(tx)
-}
 
-fn task(tx: &Tx, uid: Uid, row: Folded) -> Result<()> {
-    let Some(workstream) =
-        tx.first("SELECT id FROM workstreams WHERE uid = ?", [row.workstream], |row| row.get(0))?
-    else {
-        return Ok(());
-    };
-    let scope = Scope::TasksOf(workstream);
-    let Some(Task { name, title, impact, effort_days, state, created_at, .. }) = row.into_task(uid) else {
-        tx.run("DELETE FROM tasks WHERE uid = ?", [uid])?;
-        return scope.settle(tx);
-    };
-    let (name, wanted) = scope.entry(tx, uid, &name)?;
-    let holder = state.holder.as_ref();
-    let values = params![
-        uid,
-        workstream,
-        name,
-        wanted,
-        title,
-        impact,
-        effort_days,
-        created_at,
-        state.status(),
-        state.substate,
-        state.claim,
-        state.claimed_at,
-        state.closed_at,
-        holder.map(|holder| &holder.name),
-        holder.map(|holder| &holder.machine),
-        holder.and_then(|holder| holder.run),
-    ];
-    const COLUMNS: &str =
-        "workstream_id, local_id, wanted_name, title, impact, effort_days, created_at, status, substate,
-        claim, claimed_at, closed_at, holder, holder_machine, holder_run, owner_id";
-    const VALUES: &str = "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, (SELECT id FROM agents WHERE run = ?16)";
-    if tx.count("SELECT count(*) FROM tasks WHERE uid = ?", [uid])? > 0 {
-        tx.run(&format!("UPDATE tasks SET ({COLUMNS}) = ({VALUES}) WHERE uid = ?1"), values)?;
-    } else {
-        tx.run(&format!("INSERT INTO tasks (uid, {COLUMNS}) VALUES (?1, {VALUES})"), values)?;
+    fn run(mut self, mut at_hand: HashMap<Uid, Vec<&Op>>) -> Result<Vec<Uid>> {
+        let (mut done, mut shared) = (HashSet::new(), Vec::new());
+        while let Some((entity, _, key)) = self.waiting.pop_first() {
+            if !done.insert(key) {
+                continue;
+            }
+            let stored =
+                if self.stored > 0 { log::of_key_until(self.tx, key, self.stored)? } else { Vec::new() };
+            let ops: Vec<_> = stored.iter().chain(at_hand.remove(&key).unwrap_or_default()).collect();
+            shared.extend(
+                (entity <= Entity::Task && ops.iter().any(|op| op.writer != ops[0].writer)).then_some(key),
+            );
+            let write = [Self::workstream, Self::task, Self::edge, Self::note][entity as usize];
+            fold(ops).map_or(Ok(()), |row| write(&mut self, key, row))?;
+        }
+        self.scopes.iter().try_for_each(|scope| scope.settle(self.tx)).map(|()| shared)
+    }
+
+    fn workstream(&mut self, uid: Uid, row: Folded) -> Result<()> {
+        let (tx, scope) = (self.tx, Scope::Workstreams);
+        self.scopes.insert(scope);
+        let (true, Some(name)) = (row.alive, row.fields.name) else {
+            return tx.run("DELETE FROM workstreams WHERE uid = ?", [uid]).map(drop);
+        };
+        let (name, wanted) = scope.entry(tx, uid, &name)?;
+        let values = params![uid, name, wanted, row.fields.created_at.unwrap_or_default()];
+        if tx.run(
+            "UPDATE workstreams SET name = ?2, wanted_name = ?3, created_at = ?4 WHERE uid = ?1",
+            values,
+        )? == 0
+        {
+            tx.run(
+                "INSERT INTO workstreams (uid, name, wanted_name, created_at) VALUES (?, ?, ?, ?)",
+                values,
+            )?;
+            self.wake(
+                "SELECT entity, hlc, key FROM ops WHERE workstream = ?1 AND seq <= ?2 AND entity = 'task'",
+                uid,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn task(&mut self, uid: Uid, row: Folded) -> Result<()> {
+        let Some(workstream) = self.id("SELECT id FROM workstreams WHERE uid = ?", Some(row.workstream))?
+        else {
+            return Ok(());
+        };
+        let (tx, scope) = (self.tx, Scope::TasksOf(workstream));
+        self.scopes.insert(scope);
+        let Some(Task { name, title, impact, effort_days, state, created_at, .. }) = row.into_task(uid)
+        else {
+            return tx.run("DELETE FROM tasks WHERE uid = ?", [uid]).map(drop);
+        };
+        let ((name, wanted), holder) = (scope.entry(tx, uid, &name)?, state.holder.as_ref());
+        let values = params![
+            uid,
+            workstream,
+            name,
+            wanted,
+            title,
+            impact,
+            effort_days,
+            created_at,
+            state.status(),
+            state.substate,
+            state.claim,
+            state.claimed_at,
+            state.closed_at,
+            holder.map(|holder| &holder.name),
+            holder.map(|holder| &holder.machine),
+            holder.and_then(|holder| holder.run),
+        ];
+        const COLUMNS: &str =
+            "workstream_id, local_id, wanted_name, title, impact, effort_days, created_at, status, substate,
+            claim, claimed_at, closed_at, holder, holder_machine, holder_run, owner_id, updated_at";
+        const VALUES: &str = "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, (SELECT id FROM agents WHERE run = ?16)";
+        if self.task_id(Some(uid))?.is_some() {
+            return tx
+                .run(
+                    &format!("UPDATE tasks SET ({COLUMNS}) = ({VALUES}, {UPDATED_AT}) WHERE uid = ?1"),
+                    values,
+                )
+                .map(drop);
+        }
+        let id = tx.insert(
+            &format!("INSERT INTO tasks (uid, {COLUMNS}) VALUES (?1, {VALUES}, {UPDATED_AT})"),
+            values,
+        )?;
+        self.ids.insert(uid, Some(id));
         // Its edges and notes may have been waiting for it, or hidden with it.
-        for (entity, condition) in [
-            (Entity::Edge, "blocker = ?"),
-            (Entity::Edge, "task = ? AND entity = 'edge'"),
-            (Entity::Note, "task = ? AND entity = 'note'"),
-        ] {
-            keys(tx, condition, [uid])?.into_iter().try_for_each(|key| project(tx, entity, key))?;
+        let hanging = "SELECT entity, hlc, key FROM ops WHERE blocker = ?1 AND +seq <= ?2
+            UNION ALL SELECT entity, hlc, key FROM ops WHERE task = ?1 AND +seq <= ?2 AND key != ?1";
+        self.wake(hanging, uid)
+    }
+
+    fn edge(&mut self, _: Uid, row: Folded) -> Result<()> {
+        let (Some(from), Some(to)) = (self.task_id(row.blocker)?, self.task_id(row.task)?) else {
+            return Ok(());
+        };
+        if row.alive {
+            let sql = "INSERT INTO task_edges VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET created_at = ?3";
+            self.tx.run(sql, params![from, to, row.fields.created_at.unwrap_or_default()]).map(drop)
+        } else {
+            self.tx
+                .run("DELETE FROM task_edges WHERE from_task_id = ? AND to_task_id = ?", [from, to])
+                .map(drop)
         }
     }
-    scope.settle(tx)
-}
 
-fn edge(tx: &Tx, _: Uid, row: Folded) -> Result<()> {
-    let (Some(from), Some(to)) = (task_id(tx, row.blocker)?, task_id(tx, row.task)?) else { return Ok(()) };
-    if row.alive {
-        let sql = "INSERT INTO task_edges VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET created_at = ?3";
-        tx.run(sql, params![from, to, row.fields.created_at.unwrap_or_default()]).map(drop)
-    } else {
-        tx.run("DELETE FROM task_edges WHERE from_task_id = ? AND to_task_id = ?", [from, to]).map(drop)
+    fn note(&mut self, uid: Uid, row: Folded) -> Result<()> {
+        let (true, Some(task), Some(content)) = (row.alive, self.task_id(row.task)?, row.fields.content)
+        else {
+            return self.tx.run("DELETE FROM task_notes WHERE uid = ?", [uid]).map(drop);
+        };
+        let sql = "INSERT INTO task_notes (uid, task_id, author, content, created_at) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5)
+            ON CONFLICT DO UPDATE SET author = nullif(?3, ''), content = ?4, created_at = ?5";
+        let values =
+            params![uid, task, row.fields.author, content, row.fields.created_at.unwrap_or_default()];
+        self.tx.run(sql, values).map(drop)
     }
-}
 
-fn note(tx: &Tx, uid: Uid, row: Folded) -> Result<()> {
-    let (true, Some(task), Some(content)) = (row.alive, task_id(tx, row.task)?, row.fields.content) else {
-        return tx.run("DELETE FROM task_notes WHERE uid = ?", [uid]).map(drop);
-    };
-    let sql = "INSERT INTO task_notes (uid, task_id, author, content, created_at) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5)
-        ON CONFLICT DO UPDATE SET author = nullif(?3, ''), content = ?4, created_at = ?5";
-    tx.run(sql, params![uid, task, row.fields.author, content, row.fields.created_at.unwrap_or_default()])
-        .map(drop)
-}
+    fn task_id(&mut self, uid: Option<Uid>) -> Result<Option<i64>> {
+        self.id("SELECT id FROM tasks WHERE uid = ?", uid)
+    }
 
-fn task_id(tx: &Tx, uid: Option<Uid>) -> Result<Option<i64>> {
-    tx.first("SELECT id FROM tasks WHERE uid = ?", [uid], |row| row.get(0))
-}
+    fn id(&mut self, sql: &str, uid: Option<Uid>) -> Result<Option<i64>> {
+        let Some(uid) = uid else { return Ok(None) };
+        if let Some(&known) = self.ids.get(&uid) {
+            return Ok(known);
+        }
+        self.tx.first(sql, [uid], |row| row.get(0)).inspect(|&id| _ = self.ids.insert(uid, id))
+    }
 
-/// The keys of the ops that meet `condition`, oldest first.
-fn keys(tx: &Tx, condition: &str, params: impl Params) -> Result<Vec<Uid>> {
-    let mut stamped: Vec<(i64, Uid)> =
-        tx.all(&format!("SELECT hlc, key FROM ops WHERE {condition} AND op = 'add'"), params, |row| {
-            row.try_into()
+    /// Lines up the keys that `sql` finds among the stored ops.
+    fn wake(&mut self, sql: &str, parent: Uid) -> Result<()> {
+        if self.stored == 0 {
+            return Ok(());
+        }
+        let found = self.tx.all(sql, [parent.0, self.stored], |row| {
+            Ok((Entity::of(row, 0)?, Hlc(row.get(1)?), row.get(2)?))
         })?;
-    stamped.sort_unstable();
-    Ok(stamped.into_iter().map(|(_, key)| key).collect())
+        self.waiting.extend(found.into_iter().filter(|(entity, ..)| entity.is_of_the_plan()));
+        Ok(())
+    }
 }

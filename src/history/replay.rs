@@ -60,8 +60,8 @@ impl Reel {
         let sql = "SELECT key, entity, task FROM ops WHERE workstream = ? AND seq > ? AND seq <= ?";
         let (mut keys, mut touched) = (BTreeMap::new(), Vec::new());
         db.all(sql, [self.workstream.0, seq.min(self.reached), seq.max(self.reached)], |row| {
-            let (key, entity) = (row.get::<_, Uid>(0)?, row.get_ref(1)?.as_str()?.parse::<Entity>());
-            keys.extend(entity.ok().filter(|&entity| entity <= Entity::Edge).map(|entity| (key, entity)));
+            let (key, entity) = (row.get::<_, Uid>(0)?, Entity::of(row, 1)?);
+            keys.extend((entity <= Entity::Edge).then_some((key, entity)));
             touched.extend(row.get::<_, Option<Uid>>(2)?);
             Ok(())
         })?;

@@ -74,7 +74,7 @@ impl Action<'_> {
 
 /// Whether the row exists after these ops, and its fields with their defaults.
 fn state<'a>(ops: impl Iterator<Item = &'a Op>) -> (bool, Fields) {
-    let ops: Vec<_> = ops.cloned().collect();
+    let ops: Vec<_> = ops.collect();
     let is_task = ops.first().is_some_and(|op| op.entity == Entity::Task);
     fold(ops)
         .map(|Folded { alive, fields, .. }| (alive, if is_task { fields.or_defaults() } else { fields }))

@@ -85,6 +85,8 @@ fn connect(path: &Path) -> Result<Db> {
     let conn = Connection::open_with_flags(path, flags)
         .map_err(|cause| Error::from(cause).within(path.display()))?;
     conn.busy_timeout(BUSY_TIMEOUT)?;
+    // Otherwise SQLite prepares a statement again whenever a value that could sway its plan is bound.
+    conn.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     conn.set_prepared_statement_cache_capacity(64);
     Ok(Db { conn, path: path.to_owned() })
 }

@@ -60,6 +60,11 @@ impl Tx<'_> {
         Ok(self.db.conn.prepare_cached(sql)?.execute(params)?)
     }
 
+    /// Returns the new row's id.
+    pub fn insert(&self, sql: &str, params: impl Params) -> Result<i64> {
+        Ok(self.db.conn.prepare_cached(sql)?.insert(params)?)
+    }
+
     pub fn commit(self) -> Result<()> {
         Ok(self.db.conn.execute_batch("COMMIT")?)
     }

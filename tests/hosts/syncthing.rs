@@ -53,7 +53,7 @@ impl Host {
         .map(|option| format!("<{option}>false</{option}>"))
         .concat();
         let config = format!(
-            r#"<configuration version="37">
+            r#"<configuration version="35">
               <folder id="mu" path="{}" rescanIntervalS="1" fsWatcherEnabled="false">{devices}</folder>{devices}
               <gui enabled="false"/>
               <options>{off}<listenAddress>{}</listenAddress><urAccepted>-1</urAccepted>

@@ -30,8 +30,23 @@ pub fn write_line(op: &Op) -> Result<String> {
     Ok(format!("{{\"v\":{VERSION},\"sum\":\"{}\",\"op\":{op}}}\n", Uid::digest(&[op.as_bytes()])))
 }
 
+/// More than so many bytes are read in halves, at once.
+const LONG: usize = 1 << 20;
+
 /// A bad line holds up no other, since the order of ops does not matter.
 pub fn read_lines(bytes: &[u8]) -> Lines {
+    let middle = bytes[..bytes.len() / 2].iter().rposition(|&byte| byte == b'\n');
+    let Some(middle) = middle.filter(|_| bytes.len() > LONG) else { return read_in_turn(bytes) };
+    let (halves, mut second) = (bytes.split_at(middle + 1), Lines::default());
+    let mut lines = std::thread::scope(|scope| {
+        scope.spawn(|| second = read_in_turn(halves.1));
+        read_in_turn(halves.0)
+    });
+    lines.ops.append(&mut second.ops);
+    Lines { length: lines.length + second.length, unreadable: lines.unreadable + second.unreadable, ..lines }
+}
+
+fn read_in_turn(bytes: &[u8]) -> Lines {
     let mut lines = Lines::default();
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();

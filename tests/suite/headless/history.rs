@@ -236,10 +236,11 @@ fn statement(rng: &mut Rng, ws: &str) -> String {
         26 => format!("DELETE FROM task_edges WHERE to_task_id = {this}"),
         27..29 => format!("UPDATE {or} task_edges SET from_task_id = {that} WHERE to_task_id = {this}"),
         29..31 => format!("INSERT INTO task_notes (task_id, content) VALUES ({this}, 'by SQL')"),
-        31 => format!("REPLACE INTO task_notes (id, task_id, content) VALUES ({number}, {this}, 'replaced')"),
+        31 => format!("REPLACE INTO task_notes (id, task_id, content) VALUES ((SELECT max(id) FROM task_notes WHERE task_id = {that}), {this}, 'replaced')"),
         32 => format!("UPDATE task_notes SET content = 'edited', author = NULL WHERE task_id = {this}"),
         33 => format!("DELETE FROM task_notes WHERE task_id = {this}"),
-        34 => "UPDATE workstreams SET name = name || '_'; UPDATE workstreams SET name = iif(name = 'north_', 'south', 'north')".into(),
+        34 => "UPDATE workstreams SET name = name || '_' WHERE name IN ('north', 'south');
+            UPDATE workstreams SET name = iif(name = 'north_', 'south', 'north') WHERE name IN ('north_', 'south_')".into(),
         35 if rng.bool() => format!("INSERT {or} INTO workstreams (name) VALUES ('{ws}')"),
         36 if rng.bool() => format!("DELETE FROM workstreams WHERE name = '{ws}'"),
         _ => format!("UPDATE tasks SET title = title WHERE id = {this}"),
