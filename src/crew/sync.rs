@@ -76,14 +76,26 @@ impl Crew {
 
     /// Takes in the history of another database, which is only read.
     pub fn sync_from(&mut self, database: &Path) -> Result<Synced> {
-        let ops = Db::look_at(database, |db| log::of_the_plan(db, 0..i64::MAX, &HashSet::new()))?;
+        let ops = Db::look_at(database, |db| log::of_the_plan(db, 0..i64::MAX, &HashSet::new())).map_err(
+            |error| match error.class {
+                "DatabaseDamagedError" | "ForeignDatabaseError" => Error::new(
+                    error.kind,
+                    error.class,
+                    format!(
+                        "{} is damaged, or is not a mu database; nothing was taken from it",
+                        database.display()
+                    ),
+                ),
+                _ => error,
+            },
+        )?;
         let (ops, unfit): (Vec<_>, Vec<_>) = ops.into_iter().partition(Op::is_fit_to_merge);
         let merged = history::merge(&mut self.writer, &ops)?;
         let unfit = (!unfit.is_empty())
             .then(|| format!("left out {} that mu would not have written", text::count(unfit.len(), "op")));
         Ok(Synced {
             ingested: merged.new,
-            warnings: merged.kept.iter().map(|name| kept(name)).chain(unfit).collect(),
+            warnings: merged.kept.into_iter().chain(unfit).collect(),
             flushed: 0,
         })
     }
@@ -156,7 +168,7 @@ impl Crew {
             ops.extend(lines.ops);
         }
         let merged = history::merge(&mut self.writer, &ops)?;
-        warnings.extend(merged.kept.iter().map(|name| kept(name)));
+        warnings.extend(merged.kept);
 
         let own = Folder::file_of(merged.writer);
         let mark = progress.marks.iter().find(|mark| mark.name == own);
@@ -226,10 +238,4 @@ fn in_time<T: Send + 'static>(
         format!("{} did not answer within {} s", folder.path.display(), patience.as_secs())
     });
     sys::within(patience, move || work(&own)).ok_or_else(|| Error::substrate(HUNG, hung()))?
-}
-
-fn kept(workstream: &str) -> String {
-    format!(
-        "{workstream} was torn down elsewhere, and is kept since it has agents or workspaces here; tear it down here"
-    )
 }

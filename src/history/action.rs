@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::clock::Clock;
-use super::log::fresh_uid;
+use super::log::{self, fresh_uid};
 use super::project::{project, touch};
 use super::{Entity, Fields, Hlc, Op, Verb};
 use crate::model::{Error, Result, Task, Time, Uid, Workstream, text};
@@ -132,9 +132,13 @@ impl<'w> Action<'w> {
 
     /// By the actor and at the action's time, unless `fields` says otherwise.
     pub fn add_note(&mut self, task: &Subject, fields: Fields) -> Result<()> {
+        self.add_note_as(sys::random_uid(), task, fields)
+    }
+
+    pub fn add_note_as(&mut self, key: Uid, task: &Subject, fields: Fields) -> Result<()> {
         let author = fields.author.clone().or_else(|| Some(self.actor.clone()));
         let fields = Fields { author, created_at: fields.created_at.or(Some(self.at)), ..fields };
-        self.record(Entity::Note, Verb::Add, sys::random_uid(), task, fields)
+        self.record(Entity::Note, Verb::Add, key, task, fields)
     }
 
     pub fn note(&mut self, task: &Subject, content: impl Into<String>) -> Result<()> {
@@ -206,6 +210,9 @@ impl<'w> Action<'w> {
         if op.verb == Verb::Put && op.entity <= Entity::Task {
             let sql = "SELECT max(hlc) FROM ops WHERE key = ? AND writer != ?";
             op.follows = self.one(sql, [op.key, op.writer], |row| row.get::<_, Option<i64>>(0))?.map(Hlc);
+        }
+        if op.verb == Verb::Del && op.entity <= Entity::Task {
+            op.follows = log::newest_work(self, &op, i64::MAX)?;
         }
         op.insert(&self.tx)?;
         self.recorded += 1;

@@ -1,6 +1,6 @@
 //! The merge rules: from the ops of one key to that row's value.
 
-use super::{Fields, Op, Verb, log};
+use super::{Entity, Fields, Op, Verb, log};
 use crate::model::{Result, Task, TaskId, Time, Uid};
 use crate::store::Db;
 
@@ -27,7 +27,8 @@ pub fn folded_at(db: &Db, key: Uid, seq: i64) -> Result<Option<Folded>> {
 
 /// The newest add or delete says whether the row exists, and the newest write of a field wins.
 /// Any put beats any add, so creating on one machine what another has already created and worked
-/// on, as when both import one plan, undoes none of that work.
+/// on, as when both import one plan, undoes none of that work. Nor does an import bring back what
+/// was deleted on purpose.
 pub(super) fn fold(mut ops: Vec<&Op>) -> Option<Folded> {
     ops.sort_by_key(|op| op.rank());
     let Op { workstream, task, blocker, label, .. } = ops.last()?;
@@ -39,8 +40,14 @@ pub(super) fn fold(mut ops: Vec<&Op>) -> Option<Folded> {
         blocker: *blocker,
         label: label.clone(),
     };
-    for Op { verb, fields: new, .. } in ops {
-        row.alive = if *verb == Verb::Put { row.alive } else { *verb == Verb::Add };
+    let mut is_unwanted = false;
+    for Op { verb, entity, intent, fields: new, .. } in ops {
+        match (verb, intent.as_deref()) {
+            (Verb::Put, _) => {}
+            (Verb::Add, Some(log::IMPORT)) if is_unwanted && *entity != Entity::Workstream => {}
+            (Verb::Add, _) => (row.alive, is_unwanted) = (true, false),
+            (Verb::Del, intent) => (row.alive, is_unwanted) = (false, intent != Some(log::UNDO)),
+        }
         row.fields = row.fields.then(new.clone());
     }
     Some(row)

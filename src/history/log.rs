@@ -31,6 +31,7 @@ pub struct Query {
 
 /// The intent of an undo.
 pub const UNDO: &str = "undo";
+pub const IMPORT: &str = "import";
 /// `Entity::is_of_the_plan`, in SQL.
 pub(super) const OF_THE_PLAN: &str = "entity IN ('workstream', 'task', 'edge', 'note')";
 
@@ -159,9 +160,14 @@ pub fn salvage(db: &Db) -> Result<(Vec<Op>, usize)> {
     let sql = format!("SELECT {COLUMNS} FROM ops WHERE seq = ?");
     let (mut ops, mut lost) = (Vec::new(), 0);
     // The newest ops are the likeliest to be damaged, and any index knows how far they went.
-    let last = head(db).or_else(|_| {
-        db.count("SELECT count(*) FROM ops INDEXED BY ops_group", []).map(|count| count as i64)
-    })?;
+    let last = head(db)
+        .or_else(|_| db.count("SELECT count(*) FROM ops INDEXED BY ops_group", []).map(|count| count as i64));
+    // Failing that, they went at least one further than can be read.
+    let last = last.unwrap_or_else(|_| {
+        let mut read = 0;
+        let _ = db.all("SELECT seq FROM ops NOT INDEXED", [], |row| row.get(0).map(|seq| read = seq));
+        read + 1
+    });
     for seq in 1..=last {
         match db.first(&sql, [seq], Op::from_row) {
             Ok(Some(op)) if op.fields.check(op.entity).is_ok() => ops.push(op),
@@ -216,6 +222,20 @@ pub(super) fn keys_under(db: &Db, entity: Entity, key: Uid, since: Hlc) -> Resul
         [key.0, since.0],
         |row| row.get(0),
     )
+}
+
+/// The stamp of the newest work, up to `seq`, that a delete of a task or workstream hides and that another
+/// writer did. A second import of a task is no work on it.
+pub(super) fn newest_work(db: &Db, delete: &Op, seq: i64) -> Result<Option<Hlc>> {
+    let under = if delete.entity == Entity::Task {
+        format!("task = ?1 AND intent IS NOT '{IMPORT}'")
+    } else {
+        "workstream = ?1".into()
+    };
+    let sql = format!(
+        "SELECT max(hlc) FROM ops WHERE {under} AND writer != ?2 AND +seq <= ?3 AND op != 'del' AND {OF_THE_PLAN}"
+    );
+    db.one(&sql, params![delete.key, delete.writer, seq], |row| Ok(row.get::<_, Option<i64>>(0)?.map(Hlc)))
 }
 
 /// The name that a task or workstream has, or had when it was deleted.

@@ -11,7 +11,7 @@ use crate::sys;
 pub struct Merged {
     /// How many of the ops were new.
     pub new: usize,
-    /// The workstreams that were torn down elsewhere, and stay since they are in use here.
+    /// In words, what was removed elsewhere and stays, and why.
     pub kept: Vec<String>,
     /// This database's own id, and the `seq` of its newest op.
     pub writer: Uid,
@@ -29,29 +29,59 @@ pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<Merged> {
             new.push(op);
         }
     }
-    let (count, kept) = (new.len(), keep_those_in_use(&tx, &mut clock, &new)?);
+    let (count, kept) = (new.len(), keep_those_in_use(&tx, &mut clock, before, &new)?);
     new.extend(&kept);
     project_new(&tx, before, &new)?.into_iter().try_for_each(|key| clashes::note(&tx, key))?;
     clock.save(&tx)?;
-    let kept = kept.iter().map(|op| op.label.clone()).collect();
+    let words = |Op { label, task, fields, .. }: &Op| {
+        let how = if task.is_some() { "deleted" } else { "torn down" };
+        format!(
+            "{label} was {how} elsewhere, and is kept {}; to be rid of it, remove it here",
+            fields.remark.as_deref().unwrap_or_default()
+        )
+    };
+    let kept = kept.iter().map(words).collect();
     let merged = Merged { new: count, kept, writer: clock.writer, head: log::head(&tx)? };
     tx.commit().map(|()| merged)
 }
 
-/// Only a teardown on this machine can close its agents and save their checkouts.
-fn keep_those_in_use(tx: &Tx, clock: &mut Clock, new: &[&Op]) -> Result<Vec<Op>> {
+/// A delete does not take with it work that it had not heard of. And only a teardown on this machine
+/// can close its agents and save their checkouts.
+fn keep_those_in_use(tx: &Tx, clock: &mut Clock, before: i64, new: &[&Op]) -> Result<Vec<Op>> {
     let mut kept = Vec::new();
-    for &teardown in new.iter().filter(|op| (op.entity, op.verb) == (Entity::Workstream, Verb::Del)) {
-        let Some(ws) = tx.workstream_by_uid(teardown.key)? else { continue };
-        if tx.is_in_use(&ws)? && folded(tx, ws.uid)?.is_some_and(|row| !row.alive) {
-            let (at, writer, group) = (sys::now(), clock.writer, sys::random_uid());
-            let fields = Fields::remark(format!("since it has agents or workspaces on {}", sys::hostname()));
-            let (actor, intent) = ("sync".into(), Some("workstream.keep".into()));
-            let (hlc, verb, label) = (clock.tick(at), Verb::Add, ws.name);
-            let op = Op { hlc, writer, group, actor, intent, verb, label, fields, at, ..teardown.clone() };
-            op.insert(tx)?;
-            kept.push(op);
+    for &delete in new.iter().filter(|op| op.entity <= Entity::Task && op.verb == Verb::Del) {
+        let Some(ws) = tx.workstream_by_uid(delete.workstream)? else { continue };
+        let (intent, is_here) = match delete.task {
+            Some(task) => ("task.keep", tx.task_by_uid(task)?.is_some()),
+            None => ("workstream.keep", true),
+        };
+        if !is_here || folded(tx, delete.key)?.is_some_and(|row| row.alive) {
+            continue;
         }
+        let why = if delete.task.is_none() && tx.is_in_use(&ws)? {
+            "since it has agents or workspaces"
+        } else if log::newest_work(tx, delete, before)? > delete.follows {
+            "since it has newer work"
+        } else {
+            continue;
+        };
+        let (at, writer, group) = (sys::now(), clock.writer, sys::random_uid());
+        let fields = Fields::remark(format!("{why} on {}", sys::hostname()));
+        let (actor, intent, hlc) = ("sync".into(), Some(intent.into()), clock.tick(at));
+        let op = Op {
+            hlc,
+            writer,
+            group,
+            actor,
+            intent,
+            verb: Verb::Add,
+            fields,
+            at,
+            follows: None,
+            ..delete.clone()
+        };
+        op.insert(tx)?;
+        kept.push(op);
     }
     Ok(kept)
 }

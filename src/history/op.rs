@@ -40,6 +40,7 @@ pub struct Op {
     /// When it happened, which for an import is earlier than when it was recorded.
     pub at: Time,
     /// For a put on a task or workstream: the newest op of that key by any other writer that its own had heard of.
+    /// For a delete of one: the same of all the work on it and under it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub follows: Option<Hlc>,
 }

@@ -1,6 +1,7 @@
 //! Makes rows of the plan equal to the fold of their ops, whatever they held before.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::LazyLock;
 
 use rusqlite::params;
 
@@ -137,10 +138,10 @@ impl<'a> Projection<'a> {
                 )
                 .map(drop);
         }
-        let id = tx.insert(
-            &format!("INSERT INTO tasks (uid, {COLUMNS}) VALUES (?1, {VALUES}, {UPDATED_AT})"),
-            values,
-        )?;
+        static INSERT: LazyLock<String> = LazyLock::new(|| {
+            format!("INSERT INTO tasks (uid, {COLUMNS}) VALUES (?1, {VALUES}, {UPDATED_AT})")
+        });
+        let id = tx.insert(&INSERT, values)?;
         self.ids.insert(uid, Some(id));
         // Its edges and notes may have been waiting for it, or hidden with it.
         let hanging = "SELECT entity, hlc, key FROM ops WHERE blocker = ?1 AND +seq <= ?2

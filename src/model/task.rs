@@ -71,6 +71,13 @@ impl Task {
         (holder.machine != here).then_some(&holder.machine)
     }
 
+    /// As `holder_name`, with the machine if it is in progress on another than `here`.
+    pub fn holder_from(&self, here: &str) -> Option<String> {
+        let place =
+            self.elsewhere(here).map(|machine| format!("@{}", machine.split('.').next().unwrap_or(machine)));
+        Some(format!("{}{}", self.holder_name()?, place.unwrap_or_default()))
+    }
+
     /// Who has the task or last had it: a live agent, one that has gone, or a `--self` actor.
     pub fn holder_name(&self) -> Option<&str> {
         self.owner.as_deref().or(self.state.holder.as_ref().map(|holder| holder.name.as_str()))

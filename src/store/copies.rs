@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use rusqlite::Row;
 use rusqlite::types::Value;
+use rusqlite::{Row, ffi};
 
 use super::{Db, Durability, Writer};
 use crate::model::{Result, Uid};
@@ -25,9 +25,12 @@ const LOCAL: [&str; 10] = [
 ];
 
 impl Db {
-    /// A copy as of one moment, in a new file that appears only once it is whole.
+    /// A copy as of one moment, in a new file that appears only once it is whole. Damage is not passed on.
     pub fn back_up(from: &Path, to: &Path) -> Result<()> {
         let copy = |db: &Self, file: &Path| {
+            if db.damage()?.is_some() {
+                return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None).into());
+            }
             Ok(db.conn.backup("main", file, None::<fn(rusqlite::backup::Progress)>)?)
         };
         paths::create_whole(to, |file| Self::look_at(from, |db| copy(db, file)))

@@ -40,6 +40,8 @@ pub fn look_at<T>(path: &Path, read: impl Fn(&Db) -> Result<T>) -> Result<T> {
             OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
         let conn = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)?;
         conn.busy_timeout(BUSY_TIMEOUT)?;
+        // With this, SQLite reads what is left of a file that was cut short.
+        conn.set_db_config(DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true)?;
         read(&Db { conn, path: path.to_owned() })
     };
     // To take locks SQLite makes files beside it, which stay, and which a full or read-only disk refuses.

@@ -133,10 +133,7 @@ impl Look {
 
     /// Who has a task or last had it, and on which machine if it is in progress on another.
     pub fn holder(&self, task: &Task) -> Option<String> {
-        let place = task
-            .elsewhere(&self.machine)
-            .map(|machine| format!("@{}", machine.split('.').next().unwrap_or(machine)));
-        Some(format!("{}{}", task.holder_name()?, place.unwrap_or_default()))
+        task.holder_from(&self.machine)
     }
 
     /// The role, glyph and word for where a task stands.

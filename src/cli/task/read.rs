@@ -11,6 +11,7 @@ use crate::model::graph::Toward;
 use crate::model::task::Order;
 use crate::model::{Error, Note, Result, Task, text};
 use crate::store::TaskFilter;
+use crate::sys;
 use crate::view::glyphs::UNICODE;
 use crate::view::graph::{self, Format};
 use crate::view::{Role, json};
@@ -55,7 +56,7 @@ pub fn list(out: &mut Out, tasks: Vec<(&str, &Task)>, when_empty: &str) -> Resul
     if tasks.is_empty() {
         return out.lines([when_empty]);
     }
-    let mixed = tasks.iter().any(|(ws, _)| *ws != tasks[0].0);
+    let (mixed, here) = (tasks.iter().any(|(ws, _)| *ws != tasks[0].0), sys::hostname());
     let row = |(ws, task): (&str, &Task)| {
         vec![
             (Role::Id, if mixed { format!("{ws}/{}", task.name) } else { task.name.clone() }),
@@ -63,7 +64,7 @@ pub fn list(out: &mut Out, tasks: Vec<(&str, &Task)>, when_empty: &str) -> Resul
             plain(task.impact),
             plain(task.effort_days),
             plain(format!("{:.1}", task.roi())),
-            (Role::Agent, task.holder_name().unwrap_or("-").into()),
+            (Role::Agent, task.holder_from(&here).unwrap_or("-".into())),
             plain(&task.title),
         ]
     };
@@ -78,6 +79,8 @@ pub fn show(context: &mut Context, id: &str) -> Result<()> {
         db.notes(task.id).map(|notes| (ws, task, blockers, dependents, notes))
     })?;
     let actor = task.state.holder.as_ref().filter(|holder| holder.run.is_none()).map(|holder| &holder.name);
+    let here = sys::hostname();
+    let held_elsewhere = task.elsewhere(&here).and(task.holder_from(&here));
     if context.out.is_json {
         let [blockers, dependents] =
             [blockers, dependents].map(|tasks| tasks.iter().map(json::neighbour).collect::<Vec<_>>());
@@ -87,9 +90,11 @@ pub fn show(context: &mut Context, id: &str) -> Result<()> {
             "dependents": dependents,
             "notes": notes.iter().map(json::note).collect::<Vec<_>>(),
             "lastClaimActor": actor,
+        "heldElsewhereBy": held_elsewhere,
         }));
     }
     let owner = match (&task.owner, actor, task.holder_name()) {
+        _ if held_elsewhere.is_some() => held_elsewhere.unwrap_or_default(),
         (Some(owner), ..) => owner.clone(),
         (_, Some(actor), _) => format!("(self: {actor})"),
         (.., holder) => holder.map_or("-".into(), |name| format!("{name} (no longer an agent here)")),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Imported, Incoming, LeftOut, NewEdge, NewTask, at_line};
 use crate::board::Plan;
 use crate::crew::edges::cycle_error;
-use crate::history::{Action, Entity, Subject, Verb, log};
+use crate::history::{Action, Entity, Fields, Subject, Verb, log};
 use crate::model::graph::{Graph, Toward};
 use crate::model::{Error, Result, Uid, Workstream};
 
@@ -73,8 +73,7 @@ fn add_task(
 ) -> Result<()> {
     let subject = action.add_task(ws, &task.name, task.fields)?;
     report.tasks += 1;
-    report.notes += task.notes.len();
-    task.notes.into_iter().try_for_each(|note| action.add_note(&subject, note))?;
+    add_notes(action, &subject, task.notes, report)?;
     nodes.by_name.insert(task.name, Some(nodes.subjects.len()));
     nodes.subjects.push(subject);
     Ok(())
@@ -90,8 +89,21 @@ fn add_new_notes(action: &mut Action, subject: &Subject, task: NewTask, report: 
     for op in history.filter(|op| op.entity == Entity::Note) {
         had.extend(log::was_kept(action, op.key)?.then_some(op.fields.content));
     }
-    for note in task.notes.into_iter().filter(|note| !had.contains(&note.content)) {
-        action.add_note(subject, note)?;
+    add_notes(action, subject, task.notes.into_iter().filter(|note| !had.contains(&note.content)), report)
+}
+
+/// Their uids come from their text, so that two machines that import one file make the same notes.
+fn add_notes(
+    action: &mut Action,
+    task: &Subject,
+    notes: impl IntoIterator<Item = Fields>,
+    report: &mut Imported,
+) -> Result<()> {
+    let mut repeats = HashMap::new();
+    for note in notes {
+        let first = task.uid().child(note.content.as_deref().unwrap_or_default(), 0);
+        let before = *repeats.entry(first).and_modify(|count| *count += 1).or_insert(0);
+        action.add_note_as(first.child("", before), task, note)?;
         report.notes += 1;
     }
     Ok(())

@@ -14,7 +14,7 @@ use std::path::Path;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{Crew, workstreams};
-use crate::history::Fields;
+use crate::history::{Fields, log};
 use crate::model::{Error, Kind, Result, Time, text};
 
 #[derive(Debug, Default)]
@@ -73,7 +73,7 @@ impl Crew {
         check_size(bytes.len() as u64)?;
         let incoming = parse(decode(&bytes)?)?;
         let home = self.home_if_new(workstream)?;
-        let mut action = self.act("import")?;
+        let mut action = self.act(log::IMPORT)?;
         action.expect_many_writes()?;
         let (ws, created_workstream) = workstreams::ensure(&mut action, workstream, home.as_ref())?;
         let imported = apply::apply(&mut action, &ws, incoming)?;
@@ -97,7 +97,7 @@ impl Crew {
             let message = format!("it has no workstream {only:?}; it has: {}", text::some_of(&names, 8));
             return Err(Error::not_found("WorkstreamNotFoundError", message));
         }
-        let (mut action, mut done) = (self.act("import")?, Vec::new());
+        let (mut action, mut done) = (self.act(log::IMPORT)?, Vec::new());
         action.expect_many_writes()?;
         let now = action.at;
         for typescript::Plan { workstream, created_at, incoming } in plans {

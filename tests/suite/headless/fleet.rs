@@ -122,10 +122,15 @@ fn simulate(seed: u64) {
     }
     let notes: BTreeSet<_> = machines.iter().flat_map(Machine::notes_written).collect();
     machines.iter_mut().for_each(Machine::sync);
-    for (name, bytes) in machines.iter().flat_map(Machine::own_files).collect::<Vec<_>>() {
-        machines.iter().for_each(|machine| std::fs::write(machine.folder.path.join(&name), &bytes).unwrap());
+    // The second exchange carries the answers to deletes that had not heard of some work.
+    for _ in 0..2 {
+        for (name, bytes) in machines.iter().flat_map(Machine::own_files).collect::<Vec<_>>() {
+            machines
+                .iter()
+                .for_each(|machine| std::fs::write(machine.folder.path.join(&name), &bytes).unwrap());
+        }
+        machines.iter_mut().for_each(Machine::sync);
     }
-    machines.iter_mut().for_each(Machine::sync);
     for machine in &machines {
         let db = machine.crew.db();
         let [own, first] = [db, machines[0].crew.db()].map(|db| db.plan_rows().unwrap());

@@ -203,3 +203,15 @@ fn other_databases_are_refused_by_name_and_the_first_screen_offers_the_import() 
     first.exit_code();
     first.sees(&format!("mu import {}", usual.display()));
 }
+
+#[test]
+fn a_file_that_was_cut_short_is_no_backup_and_is_rebuilt_as_far_as_it_goes() {
+    let home = auth();
+    (0..40).for_each(|n| _ = home.ok(&format!("task note auth/design 'note {n} {}'", "x".repeat(500))));
+    let file = std::fs::File::options().write(true).open(home.db()).unwrap();
+    file.set_len(file.metadata().unwrap().len() - 4096).unwrap();
+    home.refused("db backup copy.db", 5, "DatabaseDamagedError");
+    assert!(!home.project().join("copy.db").exists());
+    home.ok("rebuild new.db");
+    assert!(rows(&home.project().join("new.db")).iter().any(|(_, row)| row.contains("note 20 ")));
+}

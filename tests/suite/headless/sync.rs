@@ -263,3 +263,37 @@ fn a_wait_and_a_tail_hear_of_another_machines_change() {
     server.ok("task close auth/design");
     assert!(wait.wait().unwrap().success());
 }
+
+#[test]
+fn a_delete_spares_work_that_it_had_not_heard_of_and_no_other() {
+    for (delete, gone) in
+        [("task delete auth/design --yes", "deleted"), ("workstream teardown auth --yes", "torn down")]
+    {
+        let [laptop, desk] = Machine::pair();
+        desk.home.ok("task note auth/design precious");
+        laptop.ok(delete);
+        let met = desk.run("task show auth/design");
+        assert_has(&met.stderr, &[&format!("was {gone} elsewhere, and is kept since it has newer work")]);
+        assert_has(&laptop.ok("task show auth/design"), &["precious"]);
+        laptop.ok(delete);
+        desk.run("task show auth/design").failed(3);
+        laptop.agrees_with(&desk);
+    }
+}
+
+#[test]
+fn one_file_imported_on_two_machines_doubles_no_note_and_brings_back_nothing() {
+    let [laptop, desk] = Machine::pair();
+    let plan = r#"{"id": "a", "title": "A", "note": "once"}
+        {"id": "b", "title": "B", "blockedBy": ["a"]}
+        {"id": "c", "title": "C", "note": "goes"}"#;
+    laptop.home.import("both", plan);
+    laptop.home.ok("task delete both/c --yes");
+    laptop.home.ok("task unblock both/b --by a");
+    desk.home.import("both", plan);
+    laptop.agrees_with(&desk);
+    assert_eq!(each(&desk.json("task list -w both")["items"], "name"), ["a", "b"]);
+    let shown = desk.json("task show both/a");
+    assert_eq!(each(&shown["notes"], "content"), ["once"]);
+    assert_eq!(shown["dependents"], serde_json::json!([]));
+}
