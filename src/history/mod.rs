@@ -20,5 +20,6 @@ pub mod undo;
 pub use action::{Action, Subject};
 pub use clock::Hlc;
 pub use fields::Fields;
+pub use fold::folded;
 pub use merge::merge;
 pub use op::{Entity, Op, Verb};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Check, Level};
+use crate::history::folded;
 use crate::model::text::{count, some_of};
 use crate::model::{Result, Time, suggest};
 use crate::store::{Db, SCHEMA_VERSION};
@@ -114,12 +115,15 @@ fn drift(db: &Db) -> Result<Check> {
         &format!("SELECT {}", ["workstreams", "tasks", "task_notes"].map(without_ops).join(" + ")),
         [],
     )?;
-    let missing = "SELECT count(*) FROM (SELECT DISTINCT task FROM ops WHERE task IS NOT NULL) o
+    // The query only spares the fold most of what was deleted.
+    let suspects = "SELECT task FROM (SELECT DISTINCT task FROM ops WHERE task IS NOT NULL) o
         WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE uid = o.task)
         AND (SELECT op = 'add' AND workstream IN (SELECT uid FROM workstreams) FROM ops
-            WHERE key = o.task AND op != 'put' ORDER BY hlc DESC, writer DESC)
-        AND EXISTS (SELECT 1 FROM ops WHERE key = o.task AND op = 'add' AND payload ->> 'title' NOTNULL)";
-    let missing = db.count(missing, [])?;
+            WHERE key = o.task AND op != 'put' ORDER BY hlc DESC, writer DESC)";
+    let mut missing = 0;
+    for task in db.all(suspects, [], |row| row.get(0))? {
+        missing += usize::from(folded(db, task)?.and_then(|row| row.into_task(task)).is_some());
+    }
     let remedy = "Another program wrote to the plan's tables, so the history does not know of the change. Make \
         such writes with `mu sql`, which records them. The deep check lists every row that differs.";
     Ok(Check::new("drift", "every row has its history", remedy)
