@@ -28,7 +28,11 @@ pub struct Plan {
     pub tracks: Vec<Track>,
     /// The longest chain of remaining effort, first task first.
     pub critical_path: Vec<usize>,
+    /// Whether any task has, or has had, a holder.
+    pub any_held: bool,
     on_critical_path: Vec<bool>,
+    /// Kept apart from the tasks, so that a pass over them all stays in the processor's cache.
+    substates: Vec<Substate>,
     open_blockers: Vec<usize>,
     /// For each batch of `ready`, counted when first shown.
     frees: Vec<OnceLock<Vec<usize>>>,
@@ -105,8 +109,16 @@ impl Plan {
         let critical_path = graph.longest_chain(|task| open[task].then(|| tasks[task].effort_days));
         let mut on_critical_path = vec![false; tasks.len()];
         critical_path.iter().for_each(|&task| on_critical_path[task] = true);
-        let mut plan =
-            Self { tasks, graph, critical_path, on_critical_path, open_blockers, ..Self::default() };
+        let mut plan = Self {
+            substates: tasks.iter().map(|task| task.state.substate).collect(),
+            any_held: tasks.iter().any(|task| task.state.holder.is_some()),
+            tasks,
+            graph,
+            critical_path,
+            on_critical_path,
+            open_blockers,
+            ..Self::default()
+        };
         plan.sort_into_lists();
         plan.tracks =
             plan.graph.groups(|task| open[task]).into_iter().map(|group| plan.track(group)).collect();
@@ -127,8 +139,8 @@ impl Plan {
                 Status::Open => {}
             }
         }
+        self.ready = self.sorted(&self.ready, Order::Roi);
         let tasks = &self.tasks;
-        self.ready.sort_unstable_by(|&a, &b| Order::Roi.compare(&tasks[a], &tasks[b]));
         self.in_progress.sort_by_key(|&task| tasks[task].state.claimed_at);
         self.closed.sort_by_cached_key(|&task| Reverse((tasks[task].state.closed_at, task)));
         let mut blocked = std::mem::take(&mut self.blocked);
@@ -142,7 +154,7 @@ impl Plan {
     fn track(&self, tasks: Vec<usize>) -> Track {
         let count = |test: &dyn Fn(usize) -> bool| tasks.iter().filter(|&&task| test(task)).count();
         let is_goal = |&task: &usize| {
-            self.graph.next(task, Toward::Dependents).iter().all(|&next| self.tasks[next].is_closed())
+            self.graph.next(task, Toward::Dependents).iter().all(|&next| self.is_closed(next))
         };
         let mut goals: Vec<_> = tasks.iter().copied().filter(is_goal).collect();
         goals.sort_by_key(|&task| &self.tasks[task].name);
@@ -167,25 +179,35 @@ impl Plan {
     pub fn track_of(&self, id: TaskId) -> Option<usize> {
         let task = self.index_of(id)?;
         let holding = |task| self.tracks.iter().position(|track| track.tasks.contains(&task));
-        let next_to =
-            |toward| self.graph.next(task, toward).iter().find(|&&other| !self.tasks[other].is_closed());
+        let next_to = |toward| self.graph.next(task, toward).iter().find(|&&other| !self.is_closed(other));
         holding(task).or_else(|| holding(*next_to(Toward::Dependents).or(next_to(Toward::Blockers))?))
     }
 
     /// The tasks of a track with the closed ones that led up to them.
     pub fn track_members(&self, position: usize) -> Vec<usize> {
-        self.graph
-            .reached(&self.tracks[position].tasks, Toward::Blockers, |task| self.tasks[task].is_closed())
+        self.graph.reached(&self.tracks[position].tasks, Toward::Blockers, |task| self.is_closed(task))
+    }
+
+    pub fn sorted(&self, tasks: &[usize], order: Order) -> Vec<usize> {
+        let mut keyed: Vec<_> = tasks.iter().map(|&task| (order.key(&self.tasks[task]), task)).collect();
+        keyed.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        keyed.iter().map(|&(_, task)| task).collect()
+    }
+
+    pub fn substate(&self, task: usize) -> Substate {
+        self.substates[task]
+    }
+
+    pub fn is_closed(&self, task: usize) -> bool {
+        self.substates[task].status() == Status::Closed
     }
 
     pub fn is_ready(&self, task: usize) -> bool {
-        self.tasks[task].status() == Status::Open
-            && !self.tasks[task].is_parked()
-            && self.open_blockers[task] == 0
+        self.substates[task] == Substate::Todo && self.open_blockers[task] == 0
     }
 
     pub fn is_blocked(&self, task: usize) -> bool {
-        self.tasks[task].status() == Status::Open && self.open_blockers[task] > 0
+        self.substates[task].status() == Status::Open && self.open_blockers[task] > 0
     }
 
     pub fn is_critical(&self, task: usize) -> bool {
@@ -227,17 +249,12 @@ impl Plan {
     }
 
     pub fn open_blockers(&self, task: usize) -> impl Iterator<Item = usize> {
-        self.graph
-            .next(task, Toward::Blockers)
-            .iter()
-            .copied()
-            .filter(|&other| !self.tasks[other].is_closed())
+        self.graph.next(task, Toward::Blockers).iter().copied().filter(|&other| !self.is_closed(other))
     }
 
     /// The unclosed tasks upstream that wait for nothing themselves: where to act to free `task`.
     pub fn root_causes(&self, task: usize) -> Vec<usize> {
-        let mut upstream =
-            self.graph.reached(&[task], Toward::Blockers, |other| !self.tasks[other].is_closed());
+        let mut upstream = self.graph.reached(&[task], Toward::Blockers, |other| !self.is_closed(other));
         upstream.retain(|&other| other != task && self.open_blockers[other] == 0);
         upstream.sort_by_key(|&other| (!self.is_critical(other), other));
         upstream
@@ -250,7 +267,7 @@ impl Plan {
     /// How many unclosed tasks are downstream of each of `tasks`.
     pub fn downstream_counts(&self, tasks: &[usize]) -> Vec<usize> {
         let sets: Vec<_> = tasks.chunks(1).collect();
-        let counts = self.graph.reach_counts(&sets, Toward::Dependents, |task| !self.tasks[task].is_closed());
+        let counts = self.graph.reach_counts(&sets, Toward::Dependents, |task| !self.is_closed(task));
         counts.into_iter().map(|with_itself| with_itself - 1).collect()
     }
 
@@ -264,7 +281,7 @@ impl Plan {
     /// the batch with the most direct dependents is counted, which takes one walk.
     pub fn top_blocker(&self) -> Option<usize> {
         *self.top_blocker.get_or_init(|| {
-            let is_open = |task: &usize| !self.tasks[*task].is_closed();
+            let is_open = |task: &usize| !self.is_closed(*task);
             let waiting =
                 |task| self.graph.next(task, Toward::Dependents).iter().copied().filter(is_open).count();
             let actionable =
@@ -292,7 +309,7 @@ impl Plan {
         let count = || {
             let sets: Vec<_> =
                 batch_around(&self.tracks, position).iter().map(|track| &track.tasks[..]).collect();
-            self.graph.reach_counts(&sets, Toward::Blockers, |task| self.tasks[task].is_closed())
+            self.graph.reach_counts(&sets, Toward::Blockers, |task| self.is_closed(task))
         };
         self.track_sizes[position / BATCH].get_or_init(count)[position % BATCH]
     }

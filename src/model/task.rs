@@ -1,7 +1,5 @@
 //! A task, its notes, and the orders in which tasks are listed.
 
-use std::cmp::Ordering;
-
 use strum::{Display, EnumString, VariantNames};
 
 use super::{Error, Result, State, Status, Substate, Time, Uid};
@@ -85,14 +83,15 @@ impl Task {
 }
 
 impl Order {
-    pub fn compare(self, a: &Task, b: &Task) -> Ordering {
+    /// Least for the task that comes first.
+    pub fn key(self, task: &Task) -> (i64, u64, &str) {
+        // The bits of positive numbers are in the order of the numbers.
         match self {
-            Self::Roi => b.roi().total_cmp(&a.roi()).then(a.effort_days.total_cmp(&b.effort_days)),
-            Self::Recency => b.updated_at.cmp(&a.updated_at),
-            Self::Age => a.created_at.cmp(&b.created_at),
-            Self::Id => Ordering::Equal,
+            Self::Roi => (-task.roi().to_bits().cast_signed(), task.effort_days.to_bits(), &task.name),
+            Self::Recency => (-task.updated_at.0, 0, &task.name),
+            Self::Age => (task.created_at.0, 0, &task.name),
+            Self::Id => (0, 0, &task.name),
         }
-        .then_with(|| a.name.cmp(&b.name))
     }
 }
 

@@ -86,7 +86,7 @@ impl Db {
 
     pub fn list_tasks(&self, ws: &Workstream, filter: &TaskFilter, order: Order) -> Result<Vec<Task>> {
         let mut tasks = self.tasks_where(&format!("t.workstream_id = ? {}", filter.sql()), [ws.id])?;
-        tasks.sort_by(|a, b| order.compare(a, b));
+        tasks.sort_by(|a, b| order.key(a).cmp(&order.key(b)));
         Ok(tasks)
     }
 
@@ -105,7 +105,7 @@ impl Db {
         let mut tasks =
             self.tasks_where(&format!("{READY} {} {BEST_FIRST} LIMIT ?2", filter.sql()), [ws.id, limit])?;
         if order != Order::Roi {
-            tasks.sort_by(|a, b| order.compare(a, b));
+            tasks.sort_by(|a, b| order.key(a).cmp(&order.key(b)));
             tasks.truncate(most.unwrap_or(usize::MAX));
         }
         Ok(tasks)

@@ -76,7 +76,7 @@ fn project(board: &Board) -> Check {
 
 fn cycles(board: &Board) -> Check {
     let plan = &board.plan;
-    let cycle = plan.graph.cycle(|task| !plan.tasks[task].is_closed()).unwrap_or_default();
+    let cycle = plan.graph.cycle(|task| !plan.is_closed(task)).unwrap_or_default();
     let names: Vec<_> = cycle.iter().map(|&task| plan.tasks[task].name.as_str()).collect();
     let remedy = "Tasks that wait for one another never become ready. Remove one edge of the cycle.";
     let edge = names.first().zip(names.last());

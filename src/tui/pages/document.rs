@@ -68,7 +68,7 @@ impl Document {
             self.made_from = Some((content.clone(), width));
         }
         let (title, head) = details::head(scene, &self.key, width.into());
-        let total = head.len() + self.body.lines.len();
+        let total = head.len() + self.body.height();
         // What stands above a live pane stays in view, if that leaves the pane some room.
         let pinned = self.body.live_from.map_or(0, |line| (head.len() + line).min(height / 2));
         self.furthest = total.saturating_sub(height);
@@ -78,11 +78,11 @@ impl Document {
         let title =
             [trail, vec![look.span(if focused { Role::Focus } else { Role::Heading }, title)]].concat();
         frame(buffer, area, look, focused, title, position.into_iter().collect());
-        let lines = head.iter().chain(&self.body.lines);
         // The pane's heading is the last of them, so that it is never taken for part of what is above.
         let heading = self.body.live_from.filter(|&line| pinned > 0 && pinned + skipped >= head.len() + line);
-        let heading = heading.and_then(|line| self.body.lines.get(line - 1));
-        let above = lines.clone().take(pinned - usize::from(heading.is_some())).chain(heading);
-        paint(buffer, self.area, above.chain(lines.skip(pinned + skipped)));
+        let heading = heading.map(|line| head.len() + line - 1);
+        let rows = (0..pinned - usize::from(heading.is_some())).chain(heading).chain(pinned + skipped..total);
+        let line = |row| head.get(row).cloned().unwrap_or_else(|| self.body.line(look, row - head.len()));
+        paint(buffer, self.area, rows.map(line));
     }
 }

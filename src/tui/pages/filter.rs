@@ -36,11 +36,23 @@ impl Filter {
 
     /// The rows that match, best first.
     pub fn rank(&self, rows: &[usize], words: impl Fn(usize) -> String) -> Vec<usize> {
+        if self.is_blank() { rows.to_vec() } else { self.rank_again(rows, words, &mut Vec::new()) }
+    }
+
+    /// The same, with the rows' words kept in `texts` from one key to the next.
+    pub fn rank_again(
+        &self,
+        rows: &[usize],
+        words: impl Fn(usize) -> String,
+        texts: &mut Vec<String>,
+    ) -> Vec<usize> {
+        if texts.is_empty() && (self.is_editing || !self.is_blank()) {
+            texts.extend(rows.iter().map(|&row| words(row)));
+        }
         if self.is_blank() {
             return rows.to_vec();
         }
-        let texts: Vec<_> = rows.iter().map(|&row| words(row)).collect();
-        Query::new(&self.query).rank(&texts).into_iter().map(|(at, _)| rows[at]).collect()
+        Query::new(&self.query).rank(texts).into_iter().map(|(at, _)| rows[at]).collect()
     }
 
     /// Marks the matches in rows that are already drawn.

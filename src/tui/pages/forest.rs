@@ -1,6 +1,6 @@
 //! The plan as a collapsible forest, from the tasks that wait for nothing down to what they block.
-//! tui-tree-widget lays out the branches and moves through them. Its items have no text: labels are
-//! painted for the visible rows alone, so a large plan costs little and they are always current.
+//! tui-tree-widget lays out and draws the branches. It is given only the rows in view, and they have
+//! no text: labels are painted afterwards, so a large plan costs little and they are always current.
 
 use std::collections::HashSet;
 
@@ -10,6 +10,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::StatefulWidget;
 use tui_tree_widget::{Tree, TreeItem, TreeState};
 
+use super::list::Cursor;
 use super::{Env, Filter, Rows, Sieve, distance};
 use crate::board::Plan;
 use crate::model::TaskId;
@@ -23,14 +24,14 @@ use crate::view::{Key, Role, cards, text};
 pub struct Forest {
     /// Depth first.
     nodes: Vec<Node>,
-    items: Vec<TreeItem<'static, Id>>,
-    state: TreeState<Id>,
+    /// The nodes that no folded branch hides.
+    rows: Vec<usize>,
+    cursor: Cursor,
     /// Where the user has overruled the default.
     toggled: HashSet<TaskId>,
     /// The task to select first.
     sought: Option<TaskId>,
     shown_tasks: usize,
-    area: Rect,
 }
 
 /// A task, and whether it is a repeat of one that has its branch elsewhere.
@@ -39,6 +40,7 @@ type Id = (TaskId, bool);
 struct Node {
     id: Id,
     depth: usize,
+    parent: Option<usize>,
     /// The index just past its branch.
     end: usize,
 }
@@ -58,7 +60,7 @@ impl Rows for Forest {
     }
 
     fn key(&self) -> Option<Key> {
-        self.state.selected().last().map(|&(task, _)| Key::Task(task))
+        self.selected().map(|node| Key::Task(self.nodes[node].id.0))
     }
 
     fn most_rows(&self) -> Option<usize> {
@@ -66,48 +68,48 @@ impl Rows for Forest {
     }
 
     fn refresh(&mut self, sieve: &Sieve, filter: &Filter, env: Env) {
-        let plan = &env.scene.board.plan;
+        let (plan, mut old) = (&env.scene.board.plan, self.selected().map(|node| self.place(node)));
         let sifted: Vec<_> = (0..plan.tasks.len()).filter(|&task| sieve.passes(plan, task)).collect();
         let shown = filter.rank(&sifted, cards::all_tasks(env.scene).words);
         (self.nodes, self.shown_tasks) = (unroll(plan, &shown), shown.len());
-        self.sought.take().into_iter().for_each(|task| self.seek(task));
-        self.rebuild();
+        let sought = self.sought.take().map(|task| (task, false));
+        if let Some(found) = self.nodes.iter().position(|node| Some(node.id) == sought) {
+            let folded: Vec<_> = self.way_to(found).skip(1).filter(|&node| node >= UNFOLDED_ROWS).collect();
+            self.toggled.extend(folded.into_iter().map(|node| self.nodes[node].id.0));
+            old = Some(self.place(found));
+        }
+        self.list_rows();
+        // The selection stays on its task, under the same blocker if it can.
+        let alike = self
+            .rows
+            .iter()
+            .enumerate()
+            .filter(|&(_, &node)| old.is_some_and(|((task, _), _)| self.nodes[node].id.0 == task));
+        let best = alike.min_by_key(|&(_, &node)| {
+            (Some(self.place(node)) != old, Some(self.nodes[node].id) != old.map(|(id, _)| id))
+        });
+        self.cursor.move_to(best.map_or(0, |(row, _)| row), self.rows.len());
     }
 
     fn act(&mut self, action: Action, _: Env) {
-        let path = self.state.selected().to_vec();
-        let Some(&(task, is_repeat)) = path.last() else { return };
-        let has_branch = || {
-            !is_repeat
-                && self
-                    .nodes
-                    .iter()
-                    .enumerate()
-                    .any(|(at, node)| node.id == (task, false) && node.end > at + 1)
-        };
-        match (action, self.state.opened().contains(&path)) {
-            (Action::Fold, true) | (Action::Unfold, false) if has_branch() => {
+        let Some(node) = self.selected() else { return };
+        let Node { id: (task, _), parent, end, .. } = self.nodes[node];
+        match (action, self.is_unfolded(node)) {
+            (Action::Fold, true) | (Action::Unfold, false) if end > node + 1 => {
                 if !self.toggled.remove(&task) {
                     self.toggled.insert(task);
                 }
-                self.rebuild();
+                self.list_rows();
             }
-            (Action::Fold, _) => drop(self.state.select(path[..path.len().max(2) - 1].to_vec())),
-            _ => {
-                let (rows, visible) = (distance(action, self.area.height), self.state.flatten(&self.items));
-                let at = visible.iter().position(|row| row.identifier == path).unwrap_or(0);
-                self.state.select(
-                    visible[at.saturating_add_signed(rows).min(visible.len() - 1)].identifier.clone(),
-                );
+            (Action::Fold, _) => {
+                self.cursor.at = self.rows.partition_point(|&row| row < parent.unwrap_or(node))
             }
+            _ => self.cursor.step(distance(action, self.cursor.area.height), self.rows.len()),
         }
     }
 
     fn click(&mut self, at: Position, _: Env) -> bool {
-        // The widget answers from its last frame, whose rows may have gone since.
-        let is_there =
-            |path: &Vec<Id>| self.state.flatten(&self.items).iter().any(|row| row.identifier == *path);
-        self.path_at(at).filter(is_there).map(|path| self.state.select(path)).is_some()
+        self.cursor.click(at, self.rows.len())
     }
 
     fn captions(&self, env: Env) -> (Vec<Span<'static>>, Vec<Span<'static>>) {
@@ -121,22 +123,29 @@ impl Rows for Forest {
 
     fn draw(&mut self, buffer: &mut Buffer, area: Rect, env: Env) {
         let (scene, look) = (env.scene, env.scene.look);
-        self.area = Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }.intersection(area);
-        let Some(tree) = Tree::new(&self.items).ok().filter(|_| !self.items.is_empty()) else {
+        let inner = Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }.intersection(area);
+        let in_view = &self.rows[self.cursor.follow(area, self.rows.len())];
+        let Some(&first) = in_view.first() else {
             return paint(buffer, area, [look.line(Role::Quiet, " No task to show")]);
         };
+        // The branches that the first row hangs from are there too, scrolled out of view.
+        let mut nodes: Vec<_> = self.way_to(first).skip(1).collect();
+        nodes.reverse();
+        nodes.extend(in_view);
+        let mut state = TreeState::default();
+        let items = self.items(&mut &nodes[..], &mut Vec::new(), &mut state);
         let (folded, unfolded) = (format!("{} ", look.glyphs.current), format!("{} ", look.glyphs.unfolded));
-        let tree = tree.node_closed_symbol(&folded).node_open_symbol(&unfolded).node_no_children_symbol("  ");
-        tree.render(self.area, buffer, &mut self.state);
-        for y in self.area.top()..self.area.bottom() {
-            let Some(path) = self.path_at(Position::new(self.area.x, y)) else { break };
-            let indent = (2 * path.len() as u16).min(self.area.width);
-            let row = Rect::new(self.area.x + indent, y, self.area.width - indent, 1);
-            let label = path
-                .last()
-                .and_then(|&(id, is_repeat)| Some(label(env, scene.board.plan.index_of(id)?, is_repeat)));
+        if let Ok(tree) = Tree::new(&items) {
+            let tree = tree.node_closed_symbol(&folded).node_open_symbol(&unfolded);
+            tree.node_no_children_symbol("  ").render(inner, buffer, &mut state);
+        }
+        for (y, &node) in (area.top()..).zip(in_view) {
+            let Node { id: (task, is_repeat), depth, .. } = self.nodes[node];
+            let indent = (2 * depth as u16 + 2).min(inner.width);
+            let row = Rect::new(inner.x + indent, y, inner.width - indent, 1);
+            let label = scene.board.plan.index_of(task).map(|task| label(env, task, is_repeat));
             paint(buffer, row, label.map(|label| text::clip(label, row.width.into(), look.glyphs.ellipsis)));
-            if path == self.state.selected() {
+            if Some(node) == self.selected() {
                 buffer.set_style(Rect { y, height: 1, ..area }, look.style(Role::Selected));
             }
         }
@@ -148,61 +157,57 @@ impl Forest {
         Self { sought: selected, ..Self::default() }
     }
 
-    /// Unfolds the way to a task, and selects it.
-    fn seek(&mut self, task: TaskId) {
-        let Some(found) = self.nodes.iter().position(|node| node.id == (task, false)) else { return };
-        let way =
-            self.nodes[..found].iter().enumerate().skip(UNFOLDED_ROWS).filter(|(_, node)| node.end > found);
-        self.toggled.extend(way.map(|(_, node)| node.id.0));
-        self.state.select(vec![(task, false)]);
+    fn selected(&self) -> Option<usize> {
+        self.rows.get(self.cursor.at).copied()
     }
 
-    fn path_at(&self, at: Position) -> Option<Vec<Id>> {
-        // Below its last row, the widget goes on answering with that row.
-        let path = self.state.rendered_at(at)?;
-        let above =
-            (at.y > self.area.y).then(|| self.state.rendered_at(Position { y: at.y - 1, ..at })).flatten();
-        (above != Some(path)).then(|| path.to_vec())
+    /// What tells a node from every other, also after the plan has changed.
+    fn place(&self, node: usize) -> (Id, Option<Id>) {
+        (self.nodes[node].id, self.nodes[node].parent.map(|parent| self.nodes[parent].id))
     }
 
-    /// Makes items for what is unfolded, and keeps the selection on its task.
-    fn rebuild(&mut self) {
-        let old = self.state.selected().to_vec();
-        self.state.close_all();
-        let mut best = None;
-        self.items = self.branch(0..self.nodes.len(), &mut Vec::new(), &old, &mut best);
-        self.state.select(best.map(|(_, path)| path).unwrap_or_default());
+    /// A node, its parent, and so on.
+    fn way_to(&self, node: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent)
     }
 
-    fn branch(
-        &mut self,
-        range: std::ops::Range<usize>,
-        path: &mut Vec<Id>,
-        old: &[Id],
-        best: &mut Option<(u8, Vec<Id>)>,
-    ) -> Vec<TreeItem<'static, Id>> {
-        let (mut items, mut at) = (Vec::new(), range.start);
-        while at < range.end {
-            let Node { id, end, .. } = self.nodes[at];
-            path.push(id);
-            let likeness = u8::from(old.last().is_some_and(|last| last.0 == id.0))
-                + u8::from(old.last() == Some(&id))
-                + u8::from(path == old);
-            if best.as_ref().is_none_or(|(best, _)| likeness > *best) {
-                *best = Some((likeness, path.clone()));
+    fn is_unfolded(&self, node: usize) -> bool {
+        let Node { id, end, .. } = self.nodes[node];
+        end > node + 1 && (node < UNFOLDED_ROWS) != self.toggled.contains(&id.0)
+    }
+
+    fn list_rows(&mut self) {
+        let next = |node| if self.is_unfolded(node) { node + 1 } else { self.nodes[node].end };
+        let within = |node: &usize| *node < self.nodes.len();
+        self.rows =
+            std::iter::successors(Some(0).filter(within), |&node| Some(next(node)).filter(within)).collect();
+    }
+
+    /// Takes from `nodes` those under `path`.
+    fn items(
+        &self,
+        nodes: &mut &[usize],
+        path: &mut Vec<usize>,
+        state: &mut TreeState<usize>,
+    ) -> Vec<TreeItem<'static, usize>> {
+        let mut items = Vec::new();
+        while let Some(&node) = nodes.first().filter(|&&node| self.nodes[node].depth == path.len()) {
+            nodes.split_off_first();
+            path.push(node);
+            if nodes.is_empty() {
+                // The widget scrolls until this is its last row.
+                state.select(path.clone());
             }
-            let children = if end == at + 1 {
-                Vec::new()
-            } else if (at < UNFOLDED_ROWS) != self.toggled.contains(&id.0) {
-                self.state.open(path.clone());
-                self.branch(at + 1..end, path, old, best)
-            } else {
-                // One hidden child is enough for the widget to mark the branch as folded.
-                vec![TreeItem::new_leaf(id, "")]
-            };
-            items.extend(TreeItem::new(id, "", children));
+            let mut children = self.items(nodes, path, state);
+            // One child is enough for the widget to mark a branch.
+            if children.is_empty() && self.nodes[node].end > node + 1 {
+                children.push(TreeItem::new_leaf(node + 1, ""));
+            }
+            if self.is_unfolded(node) {
+                state.open(path.clone());
+            }
+            items.extend(TreeItem::new(node, "", children));
             path.pop();
-            at = end;
         }
         items
     }
@@ -212,20 +217,21 @@ impl Forest {
 fn unroll(plan: &Plan, shown: &[usize]) -> Vec<Node> {
     let mut waiting = vec![false; plan.tasks.len()];
     shown.iter().for_each(|&task| waiting[task] = true);
-    let is_shown = waiting.clone();
+    let (is_shown, ids): (_, Vec<_>) = (waiting.clone(), plan.tasks.iter().map(|task| task.id).collect());
     let next = |task, toward| plan.graph.next(task, toward).iter().copied().filter(|&other| is_shown[other]);
     let is_live = |task: usize| {
-        !plan.tasks[task].is_closed()
-            || next(task, Toward::Dependents).any(|other| !plan.tasks[other].is_closed())
+        !plan.is_closed(task) || next(task, Toward::Dependents).any(|other| !plan.is_closed(other))
     };
-    let mut starts = shown.to_vec();
     // What is left after the true roots lies deep, or on a cycle.
-    starts.sort_by_cached_key(|&task| {
-        let leads = next(task, Toward::Dependents).next().is_some();
-        (next(task, Toward::Blockers).next().is_some(), !is_live(task), !leads, !plan.is_critical(task), task)
-    });
+    let mut starts: [Vec<usize>; 16] = Default::default();
+    for task in (0..is_shown.len()).filter(|&task| is_shown[task]) {
+        let has = |toward| next(task, toward).next().is_some();
+        let demerits =
+            [has(Toward::Blockers), !is_live(task), !has(Toward::Dependents), !plan.is_critical(task)];
+        starts[demerits.into_iter().fold(0, |rank, demerit| rank * 2 + usize::from(demerit))].push(task);
+    }
     let (mut nodes, mut unfinished): (Vec<Node>, Vec<usize>) = Default::default();
-    let mut stack: Vec<_> = starts.into_iter().rev().map(|task| (task, 0)).collect();
+    let mut stack: Vec<_> = starts.into_iter().flatten().rev().map(|task| (task, 0)).collect();
     while let Some((task, depth)) = stack.pop() {
         if depth == 0 && !waiting[task] {
             continue;
@@ -234,8 +240,8 @@ fn unroll(plan: &Plan, shown: &[usize]) -> Vec<Node> {
             nodes[done].end = nodes.len();
         }
         let is_repeat = depth == DEEPEST || !std::mem::take(&mut waiting[task]);
-        unfinished.push(nodes.len());
-        nodes.push(Node { id: (plan.tasks[task].id, is_repeat), depth, end: 0 });
+        nodes.push(Node { id: (ids[task], is_repeat), depth, parent: unfinished.last().copied(), end: 0 });
+        unfinished.push(nodes.len() - 1);
         stack.extend(
             next(task, Toward::Dependents)
                 .rev()

@@ -155,11 +155,11 @@ impl Graph {
             (&env.scene.board.plan, self.selected.and_then(|id| env.scene.board.plan.index_of(id)));
         let sifted: Vec<_> = (0..plan.tasks.len()).filter(|&task| sieve.passes(plan, task)).collect();
         let mut live = sifted.clone();
-        live.retain(|&task| self.shows_finished || !plan.tasks[task].is_closed() || Some(task) == selected);
+        live.retain(|&task| self.shows_finished || !plan.is_closed(task) || Some(task) == selected);
         if plan.closed.len() == plan.tasks.len() {
             live.clone_from(&sifted);
         }
-        let mut counted: Vec<_> = plan.tasks.iter().map(|task| !task.is_closed()).collect();
+        let mut counted: Vec<_> = (0..plan.tasks.len()).map(|task| !plan.is_closed(task)).collect();
         live.iter().for_each(|&task| counted[task] = true);
         let wanted =
             if filter.is_blank() { live } else { filter.rank(&sifted, cards::all_tasks(env.scene).words) };

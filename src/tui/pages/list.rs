@@ -1,16 +1,25 @@
 //! A table with a cursor.
 
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
 use super::{Env, Filter, Rows, Sieve, Source, distance};
+use crate::board::Plan;
+use crate::model::task::Order;
 use crate::tui::keymap::{Action, Place};
 use crate::view::dashboard::{body, paint};
 use crate::view::{Key, Look, Role, Table};
 
 pub struct List {
     source: Source,
+    /// Of a list that can be sorted: all its tasks, and the plan and order that they were sorted for.
+    sorted: Option<(Weak<Plan>, Order, Vec<usize>)>,
+    /// What the filter searches in each of `sifted`, once it has been used.
+    words: Vec<String>,
     /// The table's rows that pass the sieve, in its order.
     sifted: Vec<usize>,
     /// Of those, the ones that match the filter, best first.
@@ -32,7 +41,8 @@ const MARGIN: usize = 3;
 
 impl List {
     pub fn new(source: Source) -> Self {
-        Self { source, sifted: Vec::new(), shown: Vec::new(), cursor: Cursor::default(), selected: None }
+        let (sifted, shown, words) = Default::default();
+        Self { source, sorted: None, words, sifted, shown, cursor: Cursor::default(), selected: None }
     }
 
     fn key_at_cursor(&self, table: &Table) -> Option<Key> {
@@ -60,16 +70,20 @@ impl Rows for List {
     /// The selection stays on the same thing, and at the same height, wherever its row has gone.
     fn refresh(&mut self, sieve: &Sieve, filter: &Filter, env: Env) {
         let (table, plan) = (self.source.table(env), &env.scene.board.plan);
-        let mut sifted = self.source.members(table.len, env);
         if self.source.is_sortable() {
-            sifted.retain(|&task| sieve.passes(plan, task));
-            sifted.sort_unstable_by(|&a, &b| sieve.order.compare(&plan.tasks[a], &plan.tasks[b]));
-        } else if *sieve != Sieve::default() {
-            let task = |row| if let Key::Task(id) = (table.key)(row) { plan.index_of(id) } else { None };
-            sifted.retain(|&row| task(row).is_none_or(|task| sieve.passes(plan, task)));
+            self.sorted.take_if(|(old, order, _)| old.as_ptr() != Arc::as_ptr(plan) || *order != sieve.order);
+            let sort = || plan.sorted(&self.source.members(table.len, env), sieve.order);
+            let (.., tasks) = self.sorted.get_or_insert_with(|| (Arc::downgrade(plan), sieve.order, sort()));
+            self.sifted = tasks.iter().copied().filter(|&task| sieve.passes(plan, task)).collect();
+        } else {
+            self.sifted = self.source.members(table.len, env);
+            if *sieve != Sieve::default() {
+                let task = |row| if let Key::Task(id) = (table.key)(row) { plan.index_of(id) } else { None };
+                self.sifted.retain(|&row| task(row).is_none_or(|task| sieve.passes(plan, task)));
+            }
         }
-        self.shown = filter.rank(&sifted, &table.words);
-        self.sifted = sifted;
+        self.words.clear();
+        self.shown = filter.rank_again(&self.sifted, &table.words, &mut self.words);
         // A track goes by its first goal, which another task can become.
         if let Some(Key::Track(id)) = self.selected {
             self.selected = plan.track_of(id).map(&table.key);
@@ -81,7 +95,7 @@ impl Rows for List {
 
     fn search(&mut self, _: &Sieve, filter: &Filter, env: Env) {
         let table = self.source.table(env);
-        self.shown = filter.rank(&self.sifted, &table.words);
+        self.shown = filter.rank_again(&self.sifted, &table.words, &mut self.words);
         self.cursor.at = 0;
         self.selected = self.key_at_cursor(&table);
     }
@@ -141,18 +155,23 @@ impl Cursor {
         (len > 0).then(|| look.quiet(format!("{}/{len}", self.at + 1)))
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, table: &Table, shown: &[usize], look: &Look) {
+    /// Scrolls as far as it has to, and returns the rows in view.
+    pub fn follow(&mut self, area: Rect, len: usize) -> Range<usize> {
         let height = usize::from(area.height);
-        self.area = area;
-        if shown.is_empty() && table.len > 0 {
-            return paint(buffer, area, [look.line(Role::Quiet, " Nothing matches")]);
-        }
         let margin = MARGIN.min(height.saturating_sub(1) / 2);
         let top =
             self.top.min(self.at.saturating_sub(margin)).max((self.at + margin + 1).saturating_sub(height));
-        self.top = top.min(shown.len().saturating_sub(height)).min(self.at);
-        paint(buffer, area, body(table, shown[self.top..].iter().copied().take(height), area.width, look));
-        if !shown.is_empty() && height > 0 {
+        (self.area, self.top) = (area, top.min(len.saturating_sub(height)).min(self.at));
+        self.top..len.min(self.top + height)
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, table: &Table, shown: &[usize], look: &Look) {
+        let in_view = self.follow(area, shown.len());
+        if shown.is_empty() && table.len > 0 {
+            return paint(buffer, area, [look.line(Role::Quiet, " Nothing matches")]);
+        }
+        paint(buffer, area, body(table, shown[in_view].iter().copied(), area.width, look));
+        if !shown.is_empty() && area.height > 0 {
             let row = Rect { y: area.y + (self.at - self.top) as u16, height: 1, ..area };
             buffer.set_style(row, look.style(Role::Selected));
         }

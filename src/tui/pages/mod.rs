@@ -250,7 +250,11 @@ impl Page {
 
     pub fn act(&mut self, action: Action, env: Env) {
         match action {
-            Action::Filter | Action::Accept => self.filter.is_editing = action == Action::Filter,
+            Action::Filter => {
+                self.filter.is_editing = true;
+                self.refresh(env);
+            }
+            Action::Accept => self.filter.is_editing = false,
             Action::Cancel | Action::Back => {
                 self.filter = Filter::default();
                 self.refresh(env);

@@ -53,7 +53,7 @@ impl Sieve {
     }
 
     pub fn passes(&self, plan: &Plan, task: usize) -> bool {
-        let hides = |(toggle, hidden): (&Toggle, bool)| hidden && toggle.2(plan.tasks[task].state.substate);
+        let hides = |(toggle, hidden): (&Toggle, bool)| hidden && toggle.2(plan.substate(task));
         !TOGGLES.iter().zip(self.hidden).any(hides)
             && self.blocked.is_none_or(|only| plan.is_blocked(task) == only)
     }

@@ -82,10 +82,9 @@ pub fn all_tasks(scene: Scene) -> Table {
         let (role, glyph, word) = look.task_mark(plan, task);
         vec![look.line(role, format!("{glyph} {word}")), holder(scene, task), roi(scene, &plan.tasks[task])]
     };
-    let any_held = plan.tasks.iter().any(|task| task.state.holder.is_some());
     let columns = [
         Column::left(13),
-        Column::names(scene.name_width()).optional().only_if(any_held),
+        Column::names(scene.name_width()).optional().only_if(plan.any_held),
         Column::left(7).optional(),
     ];
     table(scene, None, &columns, "No tasks yet; add some with mu task add or mu import", middle)

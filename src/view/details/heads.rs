@@ -104,7 +104,7 @@ pub fn about(scene: Scene, index: usize, room: usize) -> Vec<Line<'static>> {
         [(Role::Upstream, "blocked by", Toward::Blockers), (Role::Downstream, "blocks", Toward::Dependents)]
     {
         let all = plan.graph.next(index, toward);
-        let with = |closed| all.iter().filter(move |&&task| plan.tasks[task].is_closed() == closed);
+        let with = |closed| all.iter().filter(move |&&task| plan.is_closed(task) == closed);
         let (mut row, mut left) = (Line::from(look.span(role, format!("{label:LABEL$}"))), all.len());
         for &other in with(false).chain(with(true)) {
             let ((role, glyph, _), id) =
@@ -161,7 +161,7 @@ fn tasks(page: &mut Page, scene: Scene, heading: &str, list: &[usize], most: usi
         return;
     }
     page.heading(heading);
-    let with = |closed| list.iter().filter(move |&&task| plan.tasks[task].is_closed() == closed);
+    let with = |closed| list.iter().filter(move |&&task| plan.is_closed(task) == closed);
     let shown: Vec<_> = with(false).chain(with(true)).take(most).collect();
     let id = |task: usize| scene.ids.short(&plan.tasks[task].name, look.glyphs.ellipsis);
     let widest = shown.iter().map(|&&task| text::width(&id(task))).max().unwrap_or(0);

@@ -18,7 +18,9 @@ use crate::history::log::Entry;
 
 #[derive(Default)]
 pub struct Body {
-    pub lines: Vec<Line<'static>>,
+    lines: Vec<Line<'static>>,
+    /// Its rows follow `lines`.
+    patch: diff::Patch,
     /// The lines at which the files and the hunks of a diff start.
     pub files: Vec<usize>,
     pub hunks: Vec<usize>,
@@ -75,6 +77,16 @@ pub fn body(scene: Scene, content: &Content, room: usize) -> Body {
         Content::Failure(why) => page.paragraph(look.line(Role::Warn, why)),
     }
     Body { lines: page.lines, ..Body::default() }
+}
+
+impl Body {
+    pub fn height(&self) -> usize {
+        self.lines.len() + self.patch.rows()
+    }
+
+    pub fn line(&self, look: &Look, row: usize) -> Line<'static> {
+        self.lines.get(row).cloned().unwrap_or_else(|| self.patch.line(look, row - self.lines.len()))
+    }
 }
 
 impl Page<'_> {

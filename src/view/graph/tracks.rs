@@ -34,7 +34,7 @@ impl Tracks {
             group.swap(0, first);
         }
         groups.sort_by_cached_key(|group| {
-            let open = group.iter().filter(|&&task| !plan.tasks[task].is_closed()).count();
+            let open = group.iter().filter(|&&task| !plan.is_closed(task)).count();
             let is_critical = group.iter().any(|&task| plan.is_critical(task));
             (open == 0, group.len() == 1, !is_critical, Reverse(open), interest(plan, group[0]))
         });
@@ -122,7 +122,7 @@ impl Tracks {
 
 /// Least for the task that is most worth a look.
 fn interest(plan: &Plan, task: usize) -> impl Ord + use<> {
-    let status = plan.tasks[task].status();
+    let status = plan.substate(task).status();
     (
         status == Status::Closed,
         !plan.is_critical(task),
