@@ -7,6 +7,7 @@ pub mod crew;
 pub mod demo;
 pub mod harness;
 pub mod history;
+pub mod mcp;
 pub mod model;
 pub mod mux;
 pub mod store;

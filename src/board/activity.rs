@@ -55,6 +55,15 @@ fn of_action(Group { entries, size }: &Group) -> Option<Event> {
     })
 }
 
+/// The entries whose words hold `text`, in any letter case.
+pub fn mentioning(db: &Db, query: &log::Query, text: &str) -> Result<Vec<Entry>> {
+    let text = text.to_lowercase();
+    log::entries_that(db, query, |entry| {
+        let Event { actor, verb, subject, words, .. } = Event::of(entry);
+        [actor, verb, subject, words].join(" ").to_lowercase().contains(&text)
+    })
+}
+
 impl Event {
     pub fn of(Entry { seq, op }: &Entry) -> Self {
         let (verb, words) = describe(op);

@@ -7,7 +7,8 @@ use strum::IntoStaticStr;
 
 use super::{Facts, Member, overlaps};
 use crate::model::agent::Cause;
-use crate::model::name::SCRATCH;
+use crate::model::message::Message;
+use crate::model::name::{SCRATCH, split_ref};
 use crate::model::prompt::Delivery;
 use crate::model::{AgentState, Result, Run, Time, Uid, Workspace, text};
 use crate::store::{Db, Death};
@@ -30,6 +31,8 @@ pub struct Need {
     pub task: Option<(String, String)>,
     /// The prompt that it is about.
     pub prompt: Option<Uid>,
+    /// The message that it is about.
+    pub message: Option<i64>,
 }
 
 /// Ordered from the most urgent.
@@ -42,6 +45,8 @@ pub enum Kind {
     Died,
     /// A prompt did not reach it, or may not have.
     Prompt,
+    /// It has written to the human.
+    Message,
     /// Its turn ended while its task is open.
     Waiting,
     /// Busy, with no sign of life.
@@ -59,6 +64,8 @@ const HELD_UP: Duration = Duration::from_secs(20);
 const SILENCE: Duration = Duration::from_secs(15 * 60);
 /// How long a death that reopened nothing is shown, and an unused helper is not.
 const AN_HOUR: Duration = Duration::from_secs(3600);
+/// How many of the newest messages are listed.
+const MESSAGES: usize = 50;
 
 pub(super) fn needs(db: &Db, agents: &[Member], facts: &Facts, now: Time) -> Result<Vec<Need>> {
     let mut needs: Vec<_> = agents.iter().filter_map(|member| of_agent(member, now)).collect();
@@ -80,8 +87,12 @@ pub(super) fn needs(db: &Db, agents: &[Member], facts: &Facts, now: Time) -> Res
             detail,
             task: None,
             prompt: Some(prompt.id),
+            message: None,
         });
     }
+    needs.extend(
+        db.mail_for_the_human(MESSAGES)?.into_iter().map(|posted| of_message(posted.message, agents)),
+    );
     needs.extend(of_workspaces(db, agents, facts)?);
     needs.sort_by_key(|need| (need.kind, need.since));
     Ok(needs)
@@ -123,7 +134,28 @@ fn of_agent(Member { agent, seen, tasks, queued }: &Member, now: Time) -> Option
         detail,
         task,
         prompt: None,
+        message: None,
     })
+}
+
+fn of_message(message: Message, agents: &[Member]) -> Need {
+    let (home, name) = split_ref(&message.sender);
+    let home = home.unwrap_or(&message.workstream);
+    let sender =
+        agents.iter().map(|member| &member.agent).find(|it| it.workstream == home && it.name() == name);
+    Need {
+        kind: Kind::Message,
+        workstream: home.into(),
+        name: name.into(),
+        run: sender.map(|agent| agent.run.clone()),
+        workspace: None,
+        since: message.at,
+        headline: "wrote to you".into(),
+        detail: text::excerpt(message.gist(), 300).into(),
+        task: None,
+        prompt: None,
+        message: Some(message.id),
+    }
 }
 
 fn of_death(Death { workstream, run, reopened }: Death, facts: &Facts) -> Option<Need> {
@@ -155,6 +187,7 @@ fn of_death(Death { workstream, run, reopened }: Death, facts: &Facts) -> Option
         run: Some(run),
         workspace: None,
         prompt: None,
+        message: None,
     })
 }
 
@@ -173,6 +206,7 @@ fn of_workspaces(db: &Db, agents: &[Member], facts: &Facts) -> Result<Vec<Need>>
         detail,
         task: None,
         prompt: None,
+        message: None,
     };
     // Each pair is told once, under the first of the two.
     let conflicts: Vec<_> = facts.overlaps.iter().filter(|overlap| overlap.is_conflict()).collect();
@@ -199,6 +233,9 @@ fn of_workspaces(db: &Db, agents: &[Member], facts: &Facts) -> Result<Vec<Need>>
 impl Need {
     /// The same for as long as the need lasts, and different when it arises anew.
     pub fn id(&self) -> String {
+        if let Some(id) = self.message {
+            return format!("message-{id}");
+        }
         let episode = if self.kind == Kind::Died { 0 } else { self.since.0 };
         let who = match self.run.as_ref().filter(|_| self.workspace.is_none()) {
             Some(run) => run.token.to_string(),

@@ -1,5 +1,6 @@
 //! What is read only when someone looks at one thing closely.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use super::past::{Cue, Past};
 use crate::history::log::{self, Entry, Query};
 use crate::history::replay::Reel;
 use crate::history::{Entity, Op};
+use crate::model::message::Posted;
 use crate::model::{AgentState, Error, Note, Result, Task, Time, Uid, Workspace, Workstream};
 use crate::mux::Opened;
 use crate::mux::wall::{self, Shown};
@@ -29,6 +31,10 @@ pub enum Topic {
     Wall(Vec<Uid>),
     /// Of a workstream.
     Lanes(Uid),
+    /// The latest of a workstream.
+    Messages(Uid),
+    /// The one that holds this message.
+    Thread(i64),
     Find(String),
     Past(Workstream, Cue),
 }
@@ -46,6 +52,8 @@ pub enum Content {
     Diff(String),
     Wall(Vec<(Uid, Shown)>),
     Lanes(Vec<Lane>),
+    Messages(Vec<Posted>),
+    Thread(Vec<Posted>),
     Hits(Vec<Hit>),
     Past(Box<Past>),
     Failure(String),
@@ -66,6 +74,7 @@ pub enum Moment {
 }
 
 const PANE_LINES: usize = 300;
+const MESSAGES: u32 = 300;
 
 impl Topic {
     /// `reel` is what a replay keeps between steps.
@@ -107,6 +116,8 @@ impl Topic {
                 Ok(Content::Wall(wall::screens(&runs.collect::<Vec<_>>(), db.mark()?)))
             }
             Self::Lanes(workstream) => db.snapshot(|db| lanes(db, *workstream)).map(Content::Lanes),
+            Self::Messages(workstream) => db.snapshot(|db| threads(db, *workstream)).map(Content::Messages),
+            Self::Thread(id) => db.snapshot(|db| db.thread(*id)).map(Content::Thread),
             Self::Find(typed) => db.snapshot(|db| find(db, typed)).map(Content::Hits),
             Self::Past(ws, cue) => {
                 Ok(Content::Past(db.snapshot(|db| Past::read(db, reel, ws, *cue))?.into()))
@@ -119,6 +130,7 @@ impl Topic {
     pub fn interval(&self) -> Option<Duration> {
         match self {
             Self::Task(..) | Self::Entry(_) | Self::Lanes(_) | Self::Find(_) | Self::Past(..) => None,
+            Self::Messages(_) | Self::Thread(_) => None,
             Self::Run(_) | Self::Wall(_) => Some(Duration::from_millis(500)),
             Self::Diff(_, Diff::Commit(_)) => Some(Duration::from_secs(3600)),
             Self::Work(_) | Self::Diff(..) => Some(Duration::from_secs(10)),
@@ -139,6 +151,16 @@ fn story(db: &Db, task: &Task) -> Result<Vec<Moment>> {
     let is_birth = |moment: &Moment| matches!(moment, Moment::Change(event) if event.entity == Entity::Task && event.verb == "added");
     moments.sort_by_key(|moment| (!is_birth(moment), moment.at()));
     Ok(moments)
+}
+
+/// The latest messages. The thread that was last written to comes first, and each runs from old to new.
+fn threads(db: &Db, workstream: Uid) -> Result<Vec<Posted>> {
+    let (mut latest, mut ranks) = (db.latest_messages(workstream, MESSAGES)?, HashMap::new());
+    for (rank, posted) in latest.iter().enumerate() {
+        ranks.entry(posted.message.thread).or_insert(rank);
+    }
+    latest.sort_by_key(|posted| (ranks[&posted.message.thread], posted.message.id));
+    Ok(latest)
 }
 
 /// The exact `REMOTE: host:path` lines in the notes of unclosed tasks, as (task, host, path).

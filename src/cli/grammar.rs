@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, dashboard, database, doctor, guide, import, log, me, state, sync, task, undo, wait, workspace,
-    workstream,
+    agent, dashboard, database, doctor, guide, import, log, me, msg, state, sync, task, undo, wait,
+    workspace, workstream,
 };
 
 const ABOUT: &str = "\
@@ -24,6 +24,8 @@ A worker needs:
   mu task release ID       give it back
   mu task add --title T    plan more work; `--blocked-by ID` orders it
   mu task block ID --by X  make one task wait for another
+  mu msg send TO TEXT      ask another agent, or human
+  mu msg inbox             what they have written to you
   mu agent report STATE    say what you are doing
   mu state                 everything, once";
 
@@ -65,12 +67,17 @@ pub enum Command {
     /// Create, list, rename and tear down workstreams
     #[command(subcommand)]
     Workstream(workstream::Verb),
+    /// Send, read and acknowledge messages
+    #[command(subcommand)]
+    Msg(msg::Verb),
+    /// Serve a worker's verbs as MCP tools, on standard input and output
+    Mcp,
     /// Show the agent that runs this, and its tasks
     Me {
         /// Show only this
         about: Option<me::About>,
     },
-    /// Wait for the next event of some tasks and agents, and answer in JSON
+    /// Wait for the next event of some tasks, agents or mailboxes, and answer in JSON
     Wait(wait::Events),
     /// Print the guide that teaches an agent to use mu
     Guide(guide::Args),
@@ -104,7 +111,7 @@ pub enum Command {
     #[command(hide = true)]
     Hook { cli: String },
     #[command(hide = true)]
-    Courier { run: crate::model::Uid },
+    Courier { runs: Vec<crate::model::Uid> },
     #[command(hide = true)]
     Launch { orders: PathBuf },
     #[command(hide = true)]

@@ -7,15 +7,16 @@ use serde_json::json;
 
 use super::output::Reply;
 use super::{Context, input};
-use crate::board::Event;
+use crate::board::{Event, activity};
 use crate::history::log::{self, Entry, Query};
 use crate::model::{Result, Uid, text};
+use crate::store::Db;
 use crate::view::json;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Write this line instead of reading; - for standard input
-    #[arg(allow_hyphen_values = true, conflicts_with_all = ["tail", "since", "lines", "intent", "source", "all"])]
+    #[arg(allow_hyphen_values = true, conflicts_with_all = ["tail", "since", "lines", "intent", "source", "grep", "all"])]
     text: Option<String>,
     /// The channel to write to, or to read: your own tag, or task, edge, note, workstream, agent or workspace
     #[arg(long)]
@@ -26,6 +27,9 @@ pub struct Args {
     /// Only what this actor did
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
+    /// Only the entries that hold this text, in any letter case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    grep: Option<String>,
     /// How many entries; 0 for all. By default the last 50, or all that follow --since
     #[arg(short = 'n', long)]
     lines: Option<usize>,
@@ -74,7 +78,11 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
     loop {
         let db = context.crew.db();
         let version = db.data_version()?;
-        let (entries, head) = db.snapshot(|db| Ok((log::entries(db, &query)?, log::head(db)?)))?;
+        let read = |db: &Db| match &args.grep {
+            Some(text) => activity::mentioning(db, &query, text),
+            None => log::entries(db, &query),
+        };
+        let (entries, head) = db.snapshot(|db| Ok((read(db)?, log::head(db)?)))?;
         match (context.out.is_json, args.tail) {
             (true, true) => entries.iter().try_for_each(|entry| context.out.json(&json::entry(entry)))?,
             (true, false) => context.out.json(&json::items(entries.iter().map(json::entry)))?,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Context, agent, task};
 use crate::board::Facts;
-use crate::model::{Agent, Error, Result};
+use crate::model::{Agent, Error, Result, text};
 use crate::view::json;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -31,12 +31,18 @@ pub fn run(context: &mut Context, about: Option<About>) -> Result<()> {
         }
         Some(About::Tasks) => {}
         None => {
+            let unacked = db.unacked(&me.run.mailbox())?;
             let member = agent::member(context, me, &Facts::default())?;
             if context.out.is_json {
                 let tasks: Vec<_> = owned.into_iter().map(|(ws, task)| json::task(ws, task)).collect();
-                return context.out.json(&json!({ "agent": json::agent(&member), "tasks": tasks }));
+                return context.out.json(
+                    &json!({ "agent": json::agent(&member), "tasks": tasks, "unackedMessages": unacked }),
+                );
             }
-            context.out.lines(agent::describe(&member).into_iter().chain([String::new()]))?;
+            let mail = (unacked > 0).then(|| {
+                format!("{} not acknowledged: mu msg inbox --unacked", text::count(unacked, "message"))
+            });
+            context.out.lines(agent::describe(&member).into_iter().chain(mail).chain([String::new()]))?;
         }
     }
     task::print_tasks(&mut context.out, owned, "You own no unclosed task.")

@@ -13,6 +13,7 @@ mod import;
 mod input;
 mod log;
 mod me;
+mod msg;
 mod output;
 mod sql;
 mod state;
@@ -32,7 +33,7 @@ pub use grammar::Cli;
 use self::context::Context;
 use self::grammar::Command;
 use crate::model::{Error, Result};
-use crate::{crew, demo, tui};
+use crate::{crew, demo, mcp, tui};
 
 pub fn main() -> ExitCode {
     let outcome = Cli::try_parse_from(grammar::scoped_last(std::env::args_os()))
@@ -65,6 +66,12 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         Command::Agent(verb) => with(&|context| agent::run(context, verb)),
         Command::Workspace(verb) => with(&|context| workspace::run(context, verb)),
         Command::Workstream(verb) => with(&|context| workstream::run(context, verb)),
+        Command::Msg(verb) => with(&|context| msg::run(context, verb)),
+        Command::Mcp => {
+            // A database that cannot be opened is for each call to report.
+            let is_agent = Context::open(scope.clone(), json).is_ok_and(|it| it.crew.caller.agent.is_some());
+            mcp::Server { workstream: scope.first().cloned(), is_agent }.run()
+        }
         Command::Me { about } => with(&|context| me::run(context, *about)),
         Command::Wait(args) => with(&|context| wait::run(context, args)),
         Command::Guide(args) => guide::run(args, json),
@@ -80,7 +87,7 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         Command::Demo(args) => dashboard::demo(args, json),
         Command::DemoPart { part } => demo::play(part),
         Command::Hook { cli } => hook::run(cli),
-        Command::Courier { run } => unsynced(&|context| context.crew.deliver(*run)),
+        Command::Courier { runs } => unsynced(&|context| context.crew.deliver(runs)),
         Command::Launch { orders } => crew::launch::run(orders),
         Command::HoldClipboard => tui::clipboard::hold(),
     }

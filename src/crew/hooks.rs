@@ -97,14 +97,18 @@ impl Crew {
         tx.commit()?;
         news.into_iter()
             .for_each(|state| Opened::of(&run, database).show_state(&state.to_string().replace('_', " ")));
-        if has_mail { self.call_courier(token) } else { Ok(()) }
+        if has_mail { self.call_courier(&[token]) } else { Ok(()) }
     }
 
-    /// Starts a process that delivers the run's queue, so that the caller need not wait for that.
-    pub(super) fn call_courier(&self, run: Uid) -> Result<()> {
+    /// Starts a process that delivers these runs' queues, so that the caller need not wait for that.
+    pub(super) fn call_courier(&self, runs: &[Uid]) -> Result<()> {
+        if runs.is_empty() {
+            return Ok(());
+        }
         let mut courier = Command::new(paths::this_program()?);
         courier
-            .args(["courier", &run.to_string()])
+            .arg("courier")
+            .args(runs.iter().map(Uid::to_string))
             .envs(self.paths.variables())
             .current_dir("/")
             .process_group(0);

@@ -40,7 +40,7 @@ impl Crew {
                 && agents::awaits_courier(self.db(), &agent.run, database)
                 && self.is_unattended(agent.run.token)
             {
-                self.call_courier(agent.run.token)?;
+                self.call_courier(&[agent.run.token])?;
             }
         }
         Ok(reaped)
@@ -106,6 +106,7 @@ pub(super) fn retire(action: &mut Action, run: &Run, ending: &Ending) -> Result<
         }
         reopened.push(task.name);
     }
+    action.unqueue_mail(&run.mailbox(), run.token)?;
     for stage in [Delivery::Queued, Delivery::Sending, Delivery::Handed] {
         action.abandon_prompts(run.token, stage, &format!("{} {verb} first", run.name))?;
     }

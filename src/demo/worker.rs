@@ -96,6 +96,7 @@ impl Worker<'_> {
         if self.name == ASKS && self.finished.is_multiple_of(4) {
             self.ask("Bash rm -rf dist")?;
         }
+        self.correspond(id)?;
         self.mu(&[
             "task",
             "note",
@@ -115,6 +116,33 @@ impl Worker<'_> {
             self.mu(&["workspace", "land", self.name])?;
         }
         self.mu(&["task", "close", id, "--evidence", &format!("{} tests pass", 20 + title.len())]).map(drop)
+    }
+
+    /// It answers the questions that it has got, and asks the next worker one.
+    fn correspond(&self, task: &str) -> Result<()> {
+        let Some(place) = WORKERS.iter().position(|name| *name == self.name).filter(|_| self.typed.is_some())
+        else {
+            return Ok(());
+        };
+        for message in self.mu(&["msg", "inbox", "--unacked"])?["items"].as_array().into_iter().flatten() {
+            let (id, sender) = (message["id"].to_string(), message["from"].as_str().unwrap_or_default());
+            if message["replyTo"].is_null() {
+                // Whoever asked may have died since.
+                let _ = self.mu(&[
+                    "msg",
+                    "send",
+                    sender,
+                    &format!("No, I am in src/{task}.rs. Go ahead."),
+                    "--reply",
+                    &id,
+                ]);
+            }
+            self.mu(&["msg", "ack", &id])?;
+        }
+        let (next, question) =
+            (WORKERS[(place + 1) % WORKERS.len()], format!("Does your work touch src/{task}.rs?"));
+        let _ = self.mu(&["msg", "send", next, &question]);
+        Ok(())
     }
 
     /// Any answer in the pane will do, and so will none.

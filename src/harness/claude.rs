@@ -3,11 +3,12 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::wiring::read_json;
 use super::{Adapter, Channel, Heard, Keys, Wired, Wiring, hooks};
 use crate::model::{AgentState, Result, Run};
+use crate::sys::config::Mcp;
 
 pub static ADAPTER: Adapter = Adapter {
     name: "claude",
@@ -51,7 +52,14 @@ fn plug(wiring: &Wiring) -> Result<Wired> {
     let manifest = r#"{"name": "mu", "description": "Tells mu what this agent is doing"}"#;
     let hooks = hooks::table(&EVENTS, r#""$MU_BIN" hook claude"#, 5);
     let folder = wiring.bundle(&[(".claude-plugin/plugin.json", manifest), ("hooks/hooks.json", &hooks)])?;
-    Ok(Wired { arguments: vec![format!("--plugin-dir={folder}")], ..Wired::default() })
+    let mut arguments = vec![format!("--plugin-dir={folder}")];
+    if let Some(mu) = wiring.tool_server()? {
+        let servers =
+            json!({ "mcpServers": { "mu": { "command": mu, "args": ["mcp"], "alwaysLoad": true } } });
+        arguments.push(format!("--mcp-config={servers}"));
+        arguments.extend((wiring.mcp == Mcp::Allow).then(|| "--allowedTools=mcp__mu".into()));
+    }
+    Ok(Wired { arguments, ..Wired::default() })
 }
 
 fn hear(payload: &Value) -> Option<Heard> {

@@ -9,6 +9,7 @@ use super::wiring::last_records;
 use super::{Adapter, Channel, Heard, Keys, Wired, Wiring, hooks};
 use crate::model::{AgentState, Result, Run, Time};
 use crate::mux::Screen;
+use crate::sys::config::Mcp;
 
 pub static ADAPTER: Adapter = Adapter {
     name: "codex",
@@ -54,11 +55,25 @@ const EVENTS: [&str; 9] = [
     "PreCompact",
     "PostCompact",
 ];
+/// Codex passes an MCP server only these, beside the likes of HOME and PATH.
+const FOR_THE_SERVER: [&str; 11] = [
+    "MU_AGENT_NAME",
+    "MU_AGENT_RUN",
+    "MU_SESSION",
+    "MU_STATE_DIR",
+    "MU_DB_PATH",
+    "MU_CONFIG",
+    "MU_SYNC_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_RUNTIME_DIR",
+    "TMUX_TMPDIR",
+];
 /// How much of the rollout's end is read.
 const TAIL: u64 = 16 << 10;
 
 /// The user's approval covers the command, so it never varies.
-fn plug(_: &Wiring) -> Result<Wired> {
+fn plug(wiring: &Wiring) -> Result<Wired> {
     let hook = |event| {
         [
             "-c".into(),
@@ -67,9 +82,19 @@ fn plug(_: &Wiring) -> Result<Wired> {
             ),
         ]
     };
+    let server = |mu: String| {
+        let approval =
+            if wiring.mcp == Mcp::Allow { r#",default_tools_approval_mode="approve""# } else { "" };
+        let (mu, variables) = (toml::Value::from(mu), toml::Value::from(FOR_THE_SERVER.to_vec()));
+        [
+            "-c".into(),
+            format!(r#"mcp_servers.mu={{command={mu},args=["mcp"],env_vars={variables}{approval}}}"#),
+        ]
+    };
+    let overrides = EVENTS.into_iter().map(hook).chain(wiring.tool_server()?.map(server));
     // Hooks in a shared daemon would not get this agent's variables.
     Ok(Wired {
-        arguments: ["--no-daemon".into()].into_iter().chain(EVENTS.into_iter().flat_map(hook)).collect(),
+        arguments: ["--no-daemon".into()].into_iter().chain(overrides.flatten()).collect(),
         ..Wired::default()
     })
 }

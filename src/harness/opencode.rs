@@ -45,6 +45,11 @@ fn plug(wiring: &Wiring) -> Result<Wired> {
     });
     plugins.push(json!(format!("{folder}/opencode.mjs")));
     config.insert("plugin".into(), plugins.into());
+    if let Some(servers) = config.entry("mcp").or_insert(json!({})).as_object_mut() {
+        servers.extend(
+            wiring.tool_server()?.map(|mu| ("mu".into(), json!({ "type": "local", "command": [mu, "mcp"] }))),
+        );
+    }
     Ok(Wired { environment: [(CONFIG.into(), Value::from(config).to_string())].into(), ..Wired::default() })
 }
 

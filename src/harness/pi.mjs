@@ -20,6 +20,8 @@ const DONE = { answer: "done" };
 export default function (pi) {
   const socket = process.env.MU_PI_SOCKET;
   if (!socket || !isTheAgent()) return;
+  const command = process.env.MU_PI_TOOLS;
+  if (command) pi.registerMcpServer?.("mu", { command, args: ["mcp"], exposure: "direct" });
   /** @type {Heard} How the turn will have ended. */
   let ending = {};
   let running = "";

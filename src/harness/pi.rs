@@ -35,11 +35,11 @@ fn plug(wiring: &Wiring) -> Result<Wired> {
     let is_trusted =
         wiring.trusted_root.and_then(|root| root.ancestors().find_map(|folder| *decisions.get(folder)?));
     arguments.extend((is_trusted == Some(true)).then(|| "--approve".into()));
-    Ok(Wired {
-        arguments,
-        environment: [("MU_PI_SOCKET".into(), socket.to_string_lossy().into())].into(),
-        ..Wired::default()
-    })
+    let environment = [
+        ("MU_PI_SOCKET".into(), socket.to_string_lossy().into()),
+        ("MU_PI_TOOLS".into(), wiring.tool_server()?.unwrap_or_default()),
+    ];
+    Ok(Wired { arguments, environment: environment.into(), ..Wired::default() })
 }
 
 /// Nothing is ever pasted into pi, so only its dialogs matter.

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::model::{Result, Run, Uid};
+use crate::sys::config::Mcp;
 use crate::sys::{self, Paths, paths};
 
 pub struct Wiring<'a> {
@@ -17,6 +18,7 @@ pub struct Wiring<'a> {
     pub trusted_root: Option<&'a Path>,
     /// What the preset adds to the spawner's own.
     pub environment: &'a BTreeMap<String, String>,
+    pub mcp: Mcp,
 }
 
 #[derive(Default)]
@@ -27,6 +29,12 @@ pub struct Wired {
 }
 
 impl Wiring<'_> {
+    /// The program that serves mu's tools when it is given `mcp`, unless the agent is to have none.
+    pub(super) fn tool_server(&self) -> Result<Option<String>> {
+        let program = paths::this_program()?.to_string_lossy().into_owned();
+        Ok((self.mcp != Mcp::Off).then_some(program))
+    }
+
     /// As the agent will see it.
     pub(super) fn variable(&self, name: &str) -> Option<String> {
         self.environment.get(name).cloned().or_else(|| sys::variable(name))

@@ -37,6 +37,11 @@ pub(super) const OF_THE_PLAN: &str = "entity IN ('workstream', 'task', 'edge', '
 
 /// Oldest first.
 pub fn entries(db: &Db, query: &Query) -> Result<Vec<Entry>> {
+    entries_that(db, query, |_| true)
+}
+
+/// The same, of those that pass a test.
+pub fn entries_that(db: &Db, query: &Query, passes: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
     let of_entity = query.kind.as_ref().is_some_and(|kind| kind.parse::<Entity>().is_ok());
     let filters: [(&str, Option<&dyn ToSql>); 5] = [
         ("workstream = ?", query.workstream.as_ref().map(|value| value as _)),
@@ -47,13 +52,14 @@ pub fn entries(db: &Db, query: &Query) -> Result<Vec<Entry>> {
     ];
     let (conditions, values): (Vec<_>, Vec<_>) =
         filters.into_iter().filter_map(|(sql, value)| Some((sql, value?))).unzip();
-    let rest = format!(
-        "{} ORDER BY seq {} LIMIT {}",
+    let sql = format!(
+        "SELECT {COLUMNS}, seq FROM ops WHERE {} ORDER BY seq {}",
         [&["true"], &conditions[..]].concat().join(" AND "),
         if query.after.is_some() { "ASC" } else { "DESC" },
-        query.most.map_or(-1, |most| most as i64)
     );
-    let mut found = select(db, &rest, &values[..])?;
+    let mut found = db.some(&sql, &values[..], query.most.unwrap_or(usize::MAX), |row| {
+        Ok(Some(entry(row)?).filter(&passes))
+    })?;
     found.sort_by_key(|entry| entry.seq);
     Ok(found)
 }
@@ -244,6 +250,9 @@ pub fn name_of(db: &Db, key: Uid) -> Result<Option<String>> {
 }
 
 fn select(db: &Db, rest: &str, params: impl Params) -> Result<Vec<Entry>> {
-    let entry = |row: &Row| Ok(Entry { op: Op::from_row(row)?, seq: row.get(16)? });
     db.all(&format!("SELECT {COLUMNS}, seq FROM ops WHERE {rest}"), params, entry)
+}
+
+fn entry(row: &Row) -> rusqlite::Result<Entry> {
+    Ok(Entry { op: Op::from_row(row)?, seq: row.get(16)? })
 }

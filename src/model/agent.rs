@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
+use super::message::Mailbox;
 use super::{Time, Uid, Workspace};
 
 /// A live agent: one row of `agents`, with its run.
@@ -155,6 +156,10 @@ impl Run {
             started_at: now,
             ending: None,
         }
+    }
+
+    pub fn mailbox(&self) -> Mailbox {
+        Mailbox { workstream: self.workstream, name: self.name.clone() }
     }
 
     /// A dialog at start-up is part of no turn.

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod error;
 pub mod graph;
+pub mod message;
 pub mod name;
 pub mod pace;
 pub mod prompt;

@@ -41,6 +41,9 @@ impl Named {
         if self == Self::Workstream && name.starts_with("mu-") {
             return Err(Error::usage(format!("invalid {what} {name:?}: mu adds the mu- prefix itself")));
         }
+        if self == Self::Agent && name == super::message::HUMAN {
+            return Err(Error::usage(format!("invalid {what} {name:?}: messages to it go to you")));
+        }
         Ok(())
     }
 

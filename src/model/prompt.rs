@@ -31,6 +31,8 @@ pub enum Mode {
     Steer,
     /// In a new conversation.
     Fresh,
+    /// As `Plain`, for messages.
+    Mail,
 }
 
 /// It only moves forward, so nothing is typed twice. The one way back is to `Queued`, when it is

@@ -57,7 +57,7 @@ impl Query {
     /// The positions of the texts that hold every word, best first, and then of the close fuzzy
     /// matches. Equals keep their order.
     pub fn rank(&self, texts: &[impl AsRef<str>]) -> Vec<(usize, Score)> {
-        let scored = |pattern, is_exact| {
+        let scored = |pattern: &Pattern, is_exact| {
             let score = |(at, text): (usize, &_)| {
                 Some((at, Score { is_exact, points: points(pattern, AsRef::as_ref(text))? }))
             };
@@ -68,11 +68,26 @@ impl Query {
         let mut ranked = scored(&self.exact, true);
         if ranked.len() < PLENTY && !ranked.iter().any(|&(at, _)| self.names(texts[at].as_ref())) {
             // A few letters can be found scattered through almost any text.
-            let fuzzy = scored(&self.fuzzy, false);
+            let fuzzy = scored(&self.loosened(texts), false);
             let close = fuzzy.iter().take_while(|(_, score)| score.points * 8 >= fuzzy[0].1.points * 7);
             ranked.extend(close.filter(|new| ranked.iter().all(|old| old.0 != new.0)).collect::<Vec<_>>());
         }
         ranked
+    }
+
+    /// A word that plenty of texts hold is no slip, and stays exact. Those come first, since they are quicker.
+    fn loosened(&self, texts: &[impl AsRef<str>]) -> Pattern {
+        let (mut pattern, mut loose) = (Pattern::default(), Vec::new());
+        for (exact, fuzzy) in self.exact.atoms.iter().zip(&self.fuzzy.atoms) {
+            let mut word = Pattern::default();
+            word.atoms.push(exact.clone());
+            match texts.iter().filter_map(|text| points(&word, text.as_ref())).nth(PLENTY) {
+                Some(_) => pattern.atoms.push(exact.clone()),
+                None => loose.push(fuzzy.clone()),
+            }
+        }
+        pattern.atoms.extend(loose);
+        pattern
     }
 
     /// The positions of the characters that match, word by word.

@@ -149,6 +149,10 @@ suggestions! {
 
     attach_pane(socket, pane) "Go to its pane" => ["env", "-u", "TMUX", "tmux", "-S", socket, "attach", "-t", pane];
 
+    thread(id) "Read the thread" => ["mu", "msg", "thread", id];
+    ack(ws, id) "Acknowledge it" => ["mu", "msg", "ack", id, "-w", ws];
+    reply(ws, to, id) "Answer it: type, then Ctrl-D" => ["mu", "msg", "send", to, "--reply", id, "-w", ws, "-"];
+
     workspaces(ws) "List the workspaces" => ["mu", "workspace", "list", "-w", ws];
     free(ws, name) "Remove the checkout, keeping its work" => ["mu", "workspace", "free", name, "-w", ws];
     enter(path) "Go to the checkout" => ["cd", path];

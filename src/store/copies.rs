@@ -11,13 +11,15 @@ use crate::model::{Result, Uid};
 use crate::sys::paths;
 
 /// Each after those that it refers to. The workstreams come along for their row ids.
-const LOCAL: [&str; 10] = [
+const LOCAL: [&str; 12] = [
     "workstreams",
     "workstream_places",
     "runs",
     "run_states",
     "run_losses",
     "prompts",
+    "messages",
+    "message_marks",
     "spawn_attempts",
     "agents",
     "vcs_workspaces",

@@ -4,6 +4,7 @@
 mod agents;
 mod copies;
 mod failure;
+mod messages;
 mod open;
 mod prompts;
 pub mod sql;
@@ -21,6 +22,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 pub use agents::{Death, NewAgent};
 pub use copies::LocalRows;
+pub use messages::{Only, Selection};
 pub use open::SCHEMA_VERSION;
 pub use prompts::Attempt;
 pub use sync::{Mark, Progress};
@@ -92,6 +94,22 @@ impl Db {
         map: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
         Ok(self.conn.prepare_cached(sql)?.query_map(params, map)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Reads no further than it has to for `most` rows that `map` keeps.
+    pub fn some<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        most: usize,
+        map: impl FnMut(&Row) -> rusqlite::Result<Option<T>>,
+    ) -> Result<Vec<T>> {
+        let mut query = self.conn.prepare_cached(sql)?;
+        Ok(query
+            .query_map(params, map)?
+            .filter_map(|row| row.transpose())
+            .take(most)
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     pub fn one<T>(

@@ -19,11 +19,34 @@ pub struct Config {
     pub default_cli: Option<String>,
     /// Whether a CLI that trusts a project is told to trust mu's checkouts of it.
     pub trust_workspaces: bool,
+    pub mcp: Mcp,
     pub cli: BTreeMap<String, Preset>,
     pub dashboard: DashboardConfig,
     /// The keys of each action that is rebound, with where the action's name stands in the file.
     pub keys: BTreeMap<Spanned<String>, Keys>,
     pub workspace: WorkspaceConfig,
+    pub messages: MessagesConfig,
+}
+
+/// Whether a spawned agent gets mu's tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mcp {
+    /// Under the CLI's own rules of permission.
+    #[default]
+    On,
+    /// The CLI is told not to ask before it calls them.
+    Allow,
+    Off,
+}
+
+/// 0 lifts a bound.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MessagesConfig {
+    pub per_minute: u32,
+    pub max_depth: u32,
+    pub duplicate_seconds: u32,
 }
 
 /// What `--cli NAME` starts.
@@ -96,6 +119,12 @@ impl WorkspaceConfig {
 impl Default for DashboardConfig {
     fn default() -> Self {
         Self { mouse: true, bell: true, notify: None }
+    }
+}
+
+impl Default for MessagesConfig {
+    fn default() -> Self {
+        Self { per_minute: 30, max_depth: 8, duplicate_seconds: 30 }
     }
 }
 

@@ -36,6 +36,12 @@ pub fn around(folder: &Path) -> Option<(Vcs, &Path)> {
     folder.ancestors().find_map(|root| Some((of(root)?.1, root)))
 }
 
+/// The commit that is checked out around `folder`, if that can be told.
+pub fn checked_out(folder: &Path) -> Option<String> {
+    let (vcs, root) = around(folder)?;
+    repo(vcs, root).ok()?.resolve(vcs.head()).ok()?
+}
+
 pub fn repo(vcs: Vcs, root: &Path) -> Result<Box<dyn Repo>> {
     Ok(match vcs {
         Vcs::Git => Box::new(git::Tree::at(root)?),

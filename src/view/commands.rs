@@ -43,6 +43,10 @@ pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
             remedies.cloned().chain([suggest::doctor(ws)]).collect()
         }),
         Key::Need(id) => scene.need(id).map(|need| of_need(scene, need)),
+        Key::Message(id) => Some(match scene.overview.needs.iter().find(|need| need.message == Some(*id)) {
+            Some(need) => of_need(scene, need),
+            None => vec![suggest::thread(&id.to_string())],
+        }),
         Key::Fixed(_) => None,
     };
     found.unwrap_or_default()
@@ -114,6 +118,10 @@ fn of_desk(desk: &Desk) -> Vec<Suggestion> {
 
 fn of_need(scene: Scene, need: &Need) -> Vec<Suggestion> {
     let (ws, name) = (need.workstream.as_str(), need.name.as_str());
+    if let Some(id) = need.message.map(|id| id.to_string()) {
+        let reply = need.run.as_ref().map(|_| suggest::reply(ws, name, &id));
+        return [suggest::ack(ws, &id)].into_iter().chain(reply).chain([suggest::thread(&id)]).collect();
+    }
     let mut commands = match (&need.workspace, &need.run) {
         (Some(workspace), _) => of_work(scene, need.kind, workspace),
         (_, Some(run)) => of_run(scene, need, run),

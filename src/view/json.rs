@@ -7,6 +7,7 @@ use crate::board::orphans::Orphan;
 use crate::board::{Board, Check, Desk, Event, Member, Need, Overlap, Overview};
 use crate::history::log::Entry;
 use crate::history::{Entity, Verb};
+use crate::model::message::{Mark, Message, Posted};
 use crate::model::prompt::{Delivery, Prompt};
 use crate::model::suggest::Shell;
 use crate::model::{self, Note, Status, Substate, Suggestion, Time};
@@ -149,6 +150,29 @@ pub fn receipt(prompt: &Prompt) -> Value {
     json!({ "msgId": prompt.id, "delivery": prompt.delivery.word(), "delivered": prompt.delivery == Delivery::Delivered, "reason": prompt.why })
 }
 
+pub fn message(message: &Message) -> Value {
+    json!({
+        "id": message.id,
+        "workstreamName": message.workstream,
+        "from": message.sender,
+        "to": message.to,
+        "subject": message.subject,
+        "text": message.body,
+        "artifact": message.artifact,
+        "commit": message.commit,
+        "replyTo": message.parent,
+        "thread": message.thread,
+        "createdAt": message.at,
+    })
+}
+
+pub fn posted(posted: &Posted) -> Value {
+    let mark = |Mark { recipient, delivery, acked_at, is_verified }: &Mark| json!({ "name": recipient, "delivery": delivery.word(), "ackedAt": acked_at, "verified": is_verified });
+    let mut value = message(&posted.message);
+    value["marks"] = posted.marks.iter().map(mark).collect();
+    value
+}
+
 pub fn orphan(pane: &Listed) -> Value {
     json!({ "paneId": pane.id, "command": pane.command, "title": pane.title, "window": pane.window })
 }
@@ -220,6 +244,7 @@ fn need(need: &Need) -> Value {
         "since": need.since,
         "headline": need.headline,
         "msgId": need.prompt,
+        "messageId": need.message,
         "detail": need.detail,
     })
 }

@@ -9,6 +9,7 @@ use super::theme::{self, Theme};
 use super::{Role, text};
 use crate::board::health::Level;
 use crate::board::{Plan, attention};
+use crate::model::message::Stage;
 use crate::model::{AgentState, Result, Status, Substate, Task, Time};
 use crate::sys::{self, Config};
 
@@ -156,10 +157,21 @@ impl Look {
                 (Role::Bad, self.glyphs.failed, Role::Alarm)
             }
             attention::Kind::Waiting => (Role::Warn, self.glyphs.idle, Role::Attention),
+            attention::Kind::Message => (Role::Warn, self.glyphs.bullet, Role::Attention),
             attention::Kind::Silent => (Role::Warn, self.glyphs.unknown, Role::Strong),
             attention::Kind::Conflict => (Role::Bad, self.glyphs.attention, Role::Strong),
             attention::Kind::Unlanded => (Role::Good, self.glyphs.ahead, Role::Strong),
             attention::Kind::Forgotten => (Role::Quiet, self.glyphs.idle, Role::Text),
+        }
+    }
+
+    pub fn message_mark(&self, stage: Stage) -> (Role, &'static str) {
+        match stage {
+            Stage::Refused => (Role::Bad, self.glyphs.failed),
+            Stage::Unknown => (Role::Warn, self.glyphs.unknown),
+            Stage::Queued => (Role::Open, self.glyphs.ready),
+            Stage::Delivered => (Role::Active, self.glyphs.busy),
+            Stage::Acknowledged => (Role::Closed, self.glyphs.done),
         }
     }
 

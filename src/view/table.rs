@@ -41,6 +41,7 @@ pub enum Key {
     Diff(PathBuf, Diff),
     Check(&'static str),
     Need(String),
+    Message(i64),
     /// A row of a list that never changes.
     Fixed(usize),
 }

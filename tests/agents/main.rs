@@ -2,11 +2,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod cli;
+mod mail;
 mod mock;
 mod rig;
 mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;
+mod tools;
 mod wire;
 
 /// Makes a module for each CLI, with a test for each of these functions of `scenarios`.

@@ -6,6 +6,8 @@
 //! | `[[hang]]` | Nothing until `release`, then `The wait is over` |
 //! | `[[slow 5]]`, `[[hang 5]]` | The same, for at most that many seconds |
 //! | `[[run COMMAND]]` | A shell call, then `The command is over`; `touch …` opens a permission dialog |
+//! | `[[tool NAME KEY=VALUE…]]` | A call of that tool of mu's, then `The command is over` |
+//! | `[[script N]]` | The calls that were given to `script`, one after another |
 //! | `[[error 400]]` | That HTTP status, with the message `scripted failure` |
 //! | none | `You said: ` and the start of the prompt |
 
@@ -31,6 +33,7 @@ struct Shared {
     requests: Mutex<Vec<Request>>,
     releases: AtomicUsize,
     next_delay: Mutex<Duration>,
+    scripts: Mutex<Vec<Vec<Reply>>>,
 }
 
 #[derive(Clone)]
@@ -47,6 +50,8 @@ pub enum Reply {
     Slow(Duration),
     Hang(Duration),
     Run(String),
+    Tool(String, Value),
+    Script(usize),
     Error(u16),
     /// To a request that is no turn of the agent's, such as one for a title.
     Aside,
@@ -71,6 +76,14 @@ impl Mock {
     /// Ends the slow and hanging replies to the requests recorded so far.
     pub fn release(&self) {
         self.shared.releases.fetch_add(1, SeqCst);
+    }
+
+    /// Returns the marker that makes these calls of mu's tools.
+    pub fn script<'a>(&self, calls: impl IntoIterator<Item = (&'a str, Value)>) -> String {
+        let mut scripts = self.shared.scripts.lock().unwrap();
+        scripts
+            .push(calls.into_iter().map(|(name, arguments)| Reply::Tool(name.into(), arguments)).collect());
+        format!("[[script {}]]", scripts.len() - 1)
     }
 
     /// Holds back the next reply, for a request that can carry no marker.
@@ -133,7 +146,14 @@ impl Request {
 
 impl Reply {
     /// A prompt that failed or was interrupted stays unanswered in the history, so only the newest counts.
-    fn to(conversation: &[Part]) -> Self {
+    fn to(conversation: &[Part], scripts: &[Vec<Self>]) -> Self {
+        if let Some(at) = conversation.iter().rposition(|part| matches!(part, Part::User(_)))
+            && let Part::User(prompt) = &conversation[at]
+            && let Some(Self::Script(script)) = Self::marked(prompt)
+        {
+            let made = conversation[at..].iter().filter(|part| matches!(part, Part::ToolResult)).count();
+            return scripts[script].get(made).cloned().unwrap_or(Self::Text("The script is over".into()));
+        }
         let mut newest_first = conversation.iter().rev().take_while(|part| !matches!(part, Part::Model));
         let scripted = newest_first.find_map(|part| match part {
             Part::User(text) => Self::marked(text).or_else(|| Some(Self::echo(text))),
@@ -153,6 +173,13 @@ impl Reply {
                 "slow" => Some(Self::Slow(limit)),
                 "hang" => Some(Self::Hang(limit)),
                 "run" => Some(Self::Run(argument.into())),
+                "script" => argument.parse().ok().map(Self::Script),
+                "tool" => {
+                    let (name, pairs) = argument.split_once(' ')?;
+                    let value = |text: &str| serde_json::from_str(text).unwrap_or(json!(text));
+                    let pairs = pairs.split(' ').filter_map(|pair| pair.split_once('='));
+                    Some(Self::Tool(name.into(), pairs.map(|(key, text)| (key, value(text))).collect()))
+                }
                 "error" => argument.parse().ok().map(Self::Error),
                 _ => None,
             }
@@ -172,11 +199,15 @@ impl Shared {
         let format = Format::at(&path);
         let conversation = format.map(|format| format.conversation(&body)).unwrap_or_default();
         let has_tools = body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-        let reply = if format.is_some() && has_tools { Reply::to(&conversation) } else { Reply::Aside };
+        let reply = if format.is_some() && has_tools {
+            Reply::to(&conversation, &self.scripts.lock().unwrap())
+        } else {
+            Reply::Aside
+        };
 
         let (releases, started) = (self.releases.load(SeqCst), Instant::now());
         let held = |limit| self.releases.load(SeqCst) == releases && started.elapsed() < limit;
-        let model = body["model"].clone();
+        let (model, tools) = (body["model"].clone(), body["tools"].to_string());
         self.requests.lock().unwrap().push(Request {
             path: path.clone(),
             body,
@@ -206,6 +237,8 @@ impl Shared {
             Reply::Aside => open(out)?.finish("Aside"),
             Reply::Text(text) => open(out)?.finish(&text),
             Reply::Run(command) => open(out)?.run(&command),
+            Reply::Tool(name, arguments) => open(out)?.call_mu(&name, arguments, &tools),
+            Reply::Script(_) => open(out)?.finish("That is no prompt"),
             Reply::Hang(limit) => {
                 while held(limit) {
                     std::thread::sleep(Duration::from_millis(50));

@@ -128,7 +128,12 @@ impl Rig {
 
     #[track_caller]
     pub fn spawn(&self, flags: &str) -> Value {
-        let spawned = self.json(&format!("agent spawn {AGENT} --cli {} {flags}", self.cli));
+        self.spawn_as(AGENT, self.cli, flags)
+    }
+
+    #[track_caller]
+    fn spawn_as(&self, agent: &str, cli: Cli, flags: &str) -> Value {
+        let spawned = self.json(&format!("agent spawn {agent} --cli {cli} {flags}"));
         self.pane.replace(spawned["agent"]["paneId"].as_str().unwrap().into());
         spawned
     }
@@ -136,12 +141,17 @@ impl Rig {
     /// Spawns the agent and waits until it takes input.
     #[track_caller]
     pub fn start(&self) {
-        self.spawn("");
+        self.start_as(AGENT, self.cli);
+    }
+
+    #[track_caller]
+    pub fn start_as(&self, agent: &str, cli: Cli) {
+        self.spawn_as(agent, cli, "");
         until_started("the agent to start", || {
             if self.screen().contains(HOOK_REVIEW) {
                 self.accept_hook_review();
             }
-            self.show()["agent"]["state"] == "needs_input"
+            self.json(&format!("agent show {agent}"))["agent"]["state"] == "needs_input"
         });
     }
 
@@ -285,6 +295,14 @@ impl Rig {
         eprintln!("--- {}; last said {:.200}", fields.join(" "), shown["lastMessage"].to_string());
         for request in self.mock.requests().iter().rev().take(3).rev() {
             eprintln!("--- {} was answered with {:?}", request.path, request.reply);
+        }
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.describe();
         }
     }
 }

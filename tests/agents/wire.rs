@@ -162,38 +162,56 @@ impl<'a> Stream<'a> {
     }
 
     /// Calls the CLI's shell tool.
-    pub fn run(mut self, command: &str) -> io::Result<()> {
-        let input = json!({"command": command, "description": "A scripted command"});
-        match self.format {
-            Format::Messages => {
-                self.start_block(json!({"type": "tool_use", "id": self.id, "name": "Bash", "input": {}}))?;
-                self.extend_block(json!({"type": "input_json_delta", "partial_json": input.to_string()}))?;
-                self.end_message("tool_use")?;
-            }
+    pub fn run(self, command: &str) -> io::Result<()> {
+        let mut input = json!({"command": command, "description": "A scripted command"});
+        let name = match self.format {
+            Format::Messages => "Bash",
+            Format::Chat => "bash",
+            Format::Gemini => "run_shell_command",
             Format::Responses => {
-                let mut input = json!({"cmd": command});
+                input = json!({"cmd": command});
                 if command.starts_with("touch ") {
                     input["sandbox_permissions"] = "require_escalated".into();
                     input["justification"] = "A scripted command".into();
                 }
-                self.end_response(json!({
-                    "type": "function_call",
-                    "call_id": self.id,
-                    "name": "exec_command",
-                    "arguments": input.to_string(),
-                }))?;
+                "exec_command"
             }
+        };
+        self.call(None, name, input)
+    }
+
+    /// Calls a tool of `mu mcp`, under the name by which the request's `tools` offer it.
+    pub fn call_mu(self, tool: &str, input: Value, tools: &str) -> io::Result<()> {
+        let is_offered = |name: &str| tools.contains(&format!(r#""name":"{name}""#));
+        match [format!("mcp__mu__{tool}"), format!("mu_{tool}")].iter().find(|name| is_offered(name)) {
+            Some(name) => self.call(None, name, input),
+            None if is_offered("mcp__mu") => self.call(Some("mcp__mu"), tool, input),
+            None => self.finish("No such tool is offered"),
+        }
+    }
+
+    fn call(mut self, namespace: Option<&str>, name: &str, input: Value) -> io::Result<()> {
+        match self.format {
+            Format::Messages => {
+                self.start_block(json!({"type": "tool_use", "id": self.id, "name": name, "input": {}}))?;
+                self.extend_block(json!({"type": "input_json_delta", "partial_json": input.to_string()}))?;
+                self.end_message("tool_use")?;
+            }
+            Format::Responses => self.end_response(json!({
+                "type": "function_call",
+                "call_id": self.id,
+                "namespace": namespace,
+                "name": name,
+                "arguments": input.to_string(),
+            }))?,
             Format::Chat => {
-                let function = json!({"name": "bash", "arguments": input.to_string()});
+                let function = json!({"name": name, "arguments": input.to_string()});
                 let call = json!({"type": "function", "index": 0, "id": self.id, "function": function});
                 self.choice(json!({"role": "assistant", "tool_calls": [call]}), None)?;
                 self.choice(json!({}), Some("tool_calls"))?;
             }
             Format::Gemini => {
-                self.candidate(
-                    json!({"functionCall": {"name": "run_shell_command", "args": input}}),
-                    Some("STOP"),
-                )?;
+                self.candidate(json!({"functionCall": {"name": name, "args": input}}), Some("STOP"))?
             }
         }
         self.close()

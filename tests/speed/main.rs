@@ -1,7 +1,8 @@
 //! `cargo bench`: the speed targets, measured on the release binary beside the floor.
-//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits, graphs, history, sync.
+//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits, graphs, history, sync, messages.
 #![allow(clippy::unwrap_used)]
 
+mod messages;
 mod plan;
 mod screen;
 #[path = "../support/mod.rs"]
@@ -31,6 +32,9 @@ fn main() {
     }
     if wants("sync") {
         sync::ingest();
+    }
+    if wants("messages") {
+        messages::run();
     }
     let needs_a_crew = ["verbs", "screen", "keys", "idle", "waits"].into_iter().any(wants);
     for tasks in sizes.into_iter().filter(|_| needs_a_crew) {

@@ -15,11 +15,8 @@ pub fn floor(home: &Home) -> f64 {
 pub fn each(home: &Home, tasks: usize) {
     let ready = home.json("task next -n 0 -w big");
     let ready = |run: usize| ready["items"][run]["name"].as_str().unwrap().to_owned();
-    let measure = |what, target, runs, line: &dyn Fn(usize) -> String| {
-        let pair = |run| (time(&mut one_row(home)), time(&mut home.mu(&line(run))));
-        let (floors, own): (Vec<_>, Vec<_>) = (0..runs).map(pair).unzip();
-        row(what, quantile(&own, 0.5), Some(quantile(&own, 0.5) / quantile(&floors, 0.5)), target);
-    };
+    let measure =
+        |what, target, runs, line: &dyn Fn(usize) -> String| measure(home, what, target, runs, line);
     measure("task show", Target::Floors(1.5), RUNS, &|run| {
         format!("task show task_{} -w big", run * tasks / RUNS)
     });
@@ -35,6 +32,12 @@ pub fn each(home: &Home, tasks: usize) {
     hook(home);
     measure("state --line", Target::None, 10, &|_| "state --line".into());
     measure("state --json", Target::None, 10, &|_| "state --json -w big".into());
+}
+
+pub fn measure(home: &Home, what: &str, target: Target, runs: usize, line: &dyn Fn(usize) -> String) {
+    let pair = |run| (time(&mut one_row(home)), time(&mut home.mu(&line(run))));
+    let (floors, own): (Vec<_>, Vec<_>) = (0..runs).map(pair).unzip();
+    row(what, quantile(&own, 0.5), Some(quantile(&own, 0.5) / quantile(&floors, 0.5)), target);
 }
 
 /// A prompt, a tool and the turn's end in turn, so that two of three events change the state.

@@ -8,7 +8,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{self, SignalKind};
 
 use super::{Events, OnStall, STUCK_AFTER, TIMEOUT, failure, limit, place, snapshot, warn_of};
-use crate::cli::Context;
+use crate::cli::{Context, msg};
 use crate::crew::wait::{End, Event, Happening, Noun, Target, Terms, Waited, Waiter, Watch};
 use crate::model::suggest::Shell;
 use crate::model::{Error, Result, Status, Suggestion, Uid, suggest};
@@ -27,7 +27,14 @@ pub fn after_send(
     let (timeout, stuck_after) = (timeout.unwrap_or(super::seconds(TIMEOUT)?), super::seconds(STUCK_AFTER)?);
     answer(
         context,
-        &Events { refs: vec![reference], all: false, timeout, stuck_after, on_stall: OnStall::Exit },
+        &Events {
+            refs: vec![reference],
+            mail: false,
+            all: false,
+            timeout,
+            stuck_after,
+            on_stall: OnStall::Exit,
+        },
         Some(prompt),
     )
 }
@@ -77,11 +84,14 @@ fn wait(context: &mut Context, args: &Events, terms: &Terms, prompt: Option<Uid>
     let target = |word: &String| {
         Target::parse(word, |noun, name| place(context, noun, name)).map(|target| Target { prompt, ..target })
     };
-    let targets = if args.refs.is_empty() {
+    let mut targets = if args.refs.is_empty() {
         context.crew.handed_out(context.stated(None)?.as_deref())?
     } else {
         args.refs.iter().map(target).collect::<Result<_>>()?
     };
+    if args.mail {
+        targets.push(Target::new(Noun::Mail, msg::own(context)?));
+    }
     if targets.is_empty() {
         let message = "no task that you claimed for an agent is in progress; name what to wait for";
         return Err(Error::not_found("NothingToWaitForError", message));
@@ -134,6 +144,7 @@ fn event((watch, event): (&Watch, &Event)) -> Value {
         Happening::Input => "input",
         Happening::Dead => "dead",
         Happening::Stall => "stall",
+        Happening::Mail(_) => "mail",
     };
     json!({
         "kind": kind,
@@ -144,6 +155,7 @@ fn event((watch, event): (&Watch, &Event)) -> Value {
         "incarnation": is_agent.then_some(watch.uid),
         "runs": event.turn,
         "text": event.text,
+        "messageId": if let Happening::Mail(id) = event.what { Some(id) } else { None },
     })
 }
 

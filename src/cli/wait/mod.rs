@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 pub use events::{after_send, run};
-pub use plain::{for_agents, for_tasks};
+pub use plain::{for_agents, for_mail, for_tasks};
 
 use super::{Context, input, output};
 use crate::crew::Ref;
@@ -67,9 +67,12 @@ const STUCK_AFTER: &str = "120";
 
 #[derive(Args)]
 pub struct Events {
-    /// Each task:WS/ID or agent:WS/NAME[@TURNS][#INCARNATION]; by default the tasks that you handed out
+    /// Each task:WS/ID, agent:WS/NAME[@TURNS][#INCARNATION] or mail:WS/NAME; by default the tasks that you handed out
     #[arg(value_name = "REF")]
     refs: Vec<String>,
+    /// Wait for a message to you as well
+    #[arg(long)]
+    mail: bool,
     /// Wait for every one; a dialog, a death or a stall still ends the wait
     #[arg(long)]
     all: bool,
@@ -106,7 +109,7 @@ fn place(context: &Context, noun: Noun, name: &str) -> Result<Ref> {
     match (split_ref(name), noun) {
         ((Some(workstream), name), _) => Ok(Ref { workstream: workstream.into(), name: name.into() }),
         (_, Noun::Task) => context.reference(name),
-        (_, Noun::Agent) => context.agent_reference(name),
+        (_, Noun::Agent | Noun::Mail) => context.agent_reference(name),
     }
 }
 
@@ -114,6 +117,9 @@ fn place(context: &Context, noun: Noun, name: &str) -> Result<Ref> {
 fn snapshot(watch: &Watch) -> Value {
     let (Watch { target, sight, .. }, task) = (watch, watch.sight.task.as_ref());
     let mut value = json!({ "workstreamName": target.at.workstream, "name": target.at.name, "qualifiedId": target.qualified() });
+    if target.noun == Noun::Mail {
+        return value;
+    }
     if target.noun == Noun::Task {
         value["status"] = json!(task.map(|task| task.status()));
         value["substate"] = json!(task.map(|task| task.state.substate));
@@ -163,7 +169,7 @@ fn failure(watch: &Watch, event: &Event) -> Option<Error> {
         }
         Happening::Gone if is_task => Error::not_found("TaskNotFoundError", format!("{id} was deleted")),
         Happening::Gone => Error::not_found("AgentNotFoundError", format!("{id} was closed")),
-        Happening::Reached | Happening::Settled | Happening::Input => return None,
+        Happening::Reached | Happening::Settled | Happening::Input | Happening::Mail(_) => return None,
     })
 }
 

@@ -1,4 +1,4 @@
-//! `mu task wait` and `mu agent wait`.
+//! `mu task wait`, `mu agent wait`, and the wait of `mu msg inbox`.
 
 use std::time::Duration;
 
@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::{Agents, Flags, OnStall, Tasks, failure, limit, place, read_pane, snapshot, warn_of};
 use crate::cli::output::Reply;
 use crate::cli::{Context, workspace};
-use crate::crew::wait::{End, Event, Noun, Target, Terms, Waiter, Watch};
+use crate::crew::Ref;
+use crate::crew::wait::{Cursor, End, Event, Noun, Target, Terms, Waiter, Watch};
 use crate::model::{AgentState, Error, Result, Status, Suggestion, Time, suggest, text};
 
 pub fn for_tasks(context: &mut Context, args: &Tasks) -> Result<()> {
@@ -16,6 +17,26 @@ pub fn for_tasks(context: &mut Context, args: &Tasks) -> Result<()> {
 
 pub fn for_agents(context: &mut Context, args: &Agents) -> Result<()> {
     wait(context, Noun::Agent, &args.names, Status::Closed, &args.flags)
+}
+
+/// Returns the id of the first new message.
+pub fn for_mail(context: &mut Context, whose: &Ref, after: Option<i64>, timeout: Duration) -> Result<i64> {
+    let cursor = after.map(|position| Cursor { position, stall: None });
+    let terms = Terms {
+        wants_all: false,
+        status: Status::Closed,
+        timeout: limit(timeout),
+        stuck_after: None,
+        ends_on_stall: false,
+        is_resumable: false,
+    };
+    let target = Target { cursor, ..Target::new(Noun::Mail, whose.clone()) };
+    let waited = context.crew.wait(vec![target], &terms, &mut Sleeper)?;
+    let late = || format!("timed out after {}s; {} has no new message", timeout.as_secs_f64(), whose.name);
+    waited
+        .firing()
+        .map(|(watch, _)| watch.cursor.position)
+        .ok_or_else(|| Error::substrate("WaitTimeoutError", late()))
 }
 
 /// Leaves signals to end the process.

@@ -1,6 +1,7 @@
 //! Prompts. Each is on record before anything is typed, and is typed at most once, by whoever holds
 //! the run's lock: the sender, or else a courier that the end of the turn starts.
 
+pub(super) mod mail;
 mod paste;
 mod socket;
 
@@ -76,8 +77,9 @@ impl Crew {
         Ok(Sent { prompt: self.see_off(&prompt)?, agent })
     }
 
-    /// Delivers what waits for a run, as far as it can be now.
-    pub fn deliver(&mut self, run: Uid) -> Result<()> {
+    /// Delivers what waits for a run, as far as it can be now. Several get a courier each, so that none waits for another.
+    pub fn deliver(&mut self, runs: &[Uid]) -> Result<()> {
+        let &[run] = runs else { return runs.chunks(1).try_for_each(|run| self.call_courier(run)) };
         let _turn = self.turn_at(run)?;
         self.deliver_queue(run, SETTLING, None).map(drop)
     }
@@ -127,7 +129,9 @@ impl Crew {
             (_, Mode::Fresh | Mode::Steer) if prompt.command().is_some() => {
                 "a command of the CLI's takes no mode".into()
             }
-            (Some(Channel::Socket), _) | (_, Mode::Plain) | (Some(Channel::Paste(_)), Mode::Fresh) => {
+            (Some(Channel::Socket), _)
+            | (_, Mode::Plain | Mode::Mail)
+            | (Some(Channel::Paste(_)), Mode::Fresh) => {
                 return Ok(prompt);
             }
             (_, Mode::Steer) => format!(
@@ -246,6 +250,7 @@ impl Crew {
             return Ok(Some(error.message));
         }
         let (tx, started) = (self.writer.begin(Durability::Full)?, Instant::now());
+        let Some(prompt) = &mail::fill(&tx, run, prompt)? else { return tx.commit().map(|()| None) };
         let is_ours = tx.move_prompt(prompt.id, Delivery::Queued, Delivery::Sending, None)?;
         tx.commit()?;
         let outcome = match harness::of(run).map(|adapter| &adapter.channel) {

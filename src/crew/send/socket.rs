@@ -15,7 +15,7 @@ pub fn deliver(crew: &Crew, run: &Run, prompt: &Prompt) -> Result<Outcome> {
         Some(Command::New) => json!({ "op": "new" }),
         Some(Command::Compact(instructions)) => json!({ "op": "compact", "text": instructions }),
         None => {
-            json!({ "op": if prompt.mode == Mode::Plain { "send".into() } else { prompt.mode.to_string() }, "text": prompt.wrapped() })
+            json!({ "op": if matches!(prompt.mode, Mode::Plain | Mode::Mail) { "send".into() } else { prompt.mode.to_string() }, "text": prompt.wrapped() })
         }
     };
     Ok(match socket::ask(&path, &request)? {

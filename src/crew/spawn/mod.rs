@@ -187,6 +187,7 @@ impl Crew {
                 run: &run,
                 trusted_root: trusted_root.as_deref(),
                 environment: &environment,
+                mcp: program.mcp,
             })?;
             arguments.extend(wired.arguments);
             environment.extend(wired.environment);
@@ -269,6 +270,7 @@ impl Crew {
             warnings.extend(claims::take(&mut action, ws, task, Some(&agent), false, None)?.warnings);
         }
         prompt.map(|prompt| send::enqueue(&mut action, ws, &run.name, prompt, false)).transpose()?;
+        send::mail::queue_rest(&action, run)?;
         action.commit().map(|()| agent)
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::harness::{self, Adapter};
 use crate::model::{Error, Result, suggest, text};
-use crate::sys::config::{self, Preset};
+use crate::sys::config::{self, Mcp, Preset};
 use crate::sys::{self, Config, command};
 
 pub struct Program {
@@ -17,6 +17,7 @@ pub struct Program {
     pub harness: Option<&'static Adapter>,
     /// `None` also for a known CLI that arguments at the end of the line would not reach.
     pub adapter: Option<&'static Adapter>,
+    pub mcp: Mcp,
 }
 
 impl Program {
@@ -56,7 +57,7 @@ impl Program {
         let harness = harness
             .or(adapter.filter(|adapter| adapter.name != harness::REPORTS))
             .or(harness::recognise([name.as_str()]));
-        Ok(Self { cli: name, line, arguments: args, environment: env, harness, adapter })
+        Ok(Self { cli: name, line, arguments: args, environment: env, harness, adapter, mcp: config.mcp })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The one engine behind `task wait`, `agent wait` and `wait`. Events are read from the record, each
 //! ref from its own cursor, so it does not matter who wrote them or whether anyone was waiting then.
 
+mod mail;
 mod target;
 mod tasks;
 mod turns;
@@ -194,7 +195,7 @@ fn fire(watches: &mut [Watch], terms: &Terms) -> Option<usize> {
 impl Terms {
     pub fn is_met_by(&self, what: Happening) -> bool {
         match what {
-            Happening::Reached | Happening::Settled => true,
+            Happening::Reached | Happening::Settled | Happening::Mail(_) => true,
             Happening::Input => !self.is_resumable,
             Happening::Gone => self.is_resumable,
             Happening::Dead | Happening::Stall => false,

@@ -27,12 +27,13 @@ pub struct Target {
 pub enum Noun {
     Task,
     Agent,
+    Mail,
 }
 
 /// What has been reported already. Written as `position[.stall]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
-    /// For a task a `seq` of `ops`, for an agent a rowid of `run_states`.
+    /// For a task a `seq` of `ops`, for an agent a rowid of `run_states`, for mail a message's id.
     pub position: i64,
     /// When the last stall that was reported began.
     pub stall: Option<Time>,
@@ -55,7 +56,9 @@ impl Target {
             (fits && !name.is_empty()).then_some((noun, name, turns, pin, cursor))
         };
         let (noun, name, turns, pin, cursor) = read().ok_or_else(|| {
-            Error::usage(format!("{word:?} is neither task:WS/ID nor agent:WS/NAME[@TURNS][#INCARNATION]"))
+            Error::usage(format!(
+                "{word:?} is none of task:WS/ID, agent:WS/NAME[@TURNS][#INCARNATION] and mail:WS/NAME"
+            ))
         })?;
         Ok(Self { prompt: None, noun, at: place(noun, name)?, turns, pin, cursor })
     }

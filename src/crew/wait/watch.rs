@@ -1,6 +1,6 @@
 //! One ref of a wait: where it has got to, and what a look at it shows.
 
-use super::{Cursor, Noun, Target, Terms, tasks, turns};
+use super::{Cursor, Noun, Target, Terms, mail, tasks, turns};
 use crate::board::{Facts, Member};
 use crate::model::{AgentState, Result, Run, Task, Time, Uid};
 use crate::store::Db;
@@ -58,6 +58,8 @@ pub enum Happening {
     Stall,
     /// Someone deleted the task or closed the agent.
     Gone,
+    /// The message with this id has come.
+    Mail(i64),
 }
 
 impl Watch {
@@ -65,6 +67,7 @@ impl Watch {
         match target.noun {
             Noun::Task => tasks::begin(db, target),
             Noun::Agent => turns::begin(db, target),
+            Noun::Mail => mail::begin(db, target),
         }
     }
 
@@ -76,6 +79,7 @@ impl Watch {
         self.sight = match self.target.noun {
             Noun::Task => tasks::look(db, self, terms, now)?,
             Noun::Agent => turns::look(db, self, terms, now)?,
+            Noun::Mail => mail::look(db, self)?,
         };
         Ok(())
     }
@@ -105,7 +109,7 @@ impl Watch {
         let is_over = self.taken.as_ref().is_some_and(|event| match event.what {
             Happening::Reached | Happening::Gone => true,
             Happening::Dead => self.target.noun == Noun::Agent,
-            Happening::Settled => terms.wants_all,
+            Happening::Settled | Happening::Mail(_) => terms.wants_all,
             Happening::Input | Happening::Stall => false,
         });
         (!is_over).then(|| Target { pin: Some(self.uid), cursor: Some(self.cursor), ..self.target.clone() })

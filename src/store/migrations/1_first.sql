@@ -221,6 +221,40 @@ CREATE TABLE prompts (
 CREATE INDEX prompts_pending ON prompts (run) WHERE delivery IN ('queued', 'sending');
 CREATE INDEX prompts_needing_you ON prompts (run) WHERE needs_you;
 
+-- model::Message describes the columns. `workstream` is the uid of the recipients', `home` of the sender's.
+CREATE TABLE messages (
+  id INTEGER PRIMARY KEY,
+  workstream INTEGER NOT NULL,
+  home INTEGER NOT NULL,
+  sender TEXT NOT NULL,
+  addressed TEXT NOT NULL,
+  subject TEXT,
+  body TEXT NOT NULL,
+  artifact TEXT,
+  sender_commit TEXT,
+  parent INTEGER,
+  -- NULL for the first of a thread.
+  thread INTEGER,
+  depth INTEGER NOT NULL,
+  created_at TEXT NOT NULL
+);
+CREATE INDEX messages_thread ON messages (thread) WHERE thread IS NOT NULL;
+CREATE INDEX messages_sender ON messages (home, sender, created_at);
+
+-- One for each recipient. A message is delivered when its prompt is.
+CREATE TABLE message_marks (
+  id INTEGER PRIMARY KEY,
+  message INTEGER NOT NULL,
+  workstream INTEGER NOT NULL,
+  recipient TEXT NOT NULL,
+  prompt INTEGER,
+  acked_at TEXT,
+  is_verified INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX message_marks_message ON message_marks (message);
+-- It is split into eras of 4,096 marks, or a send would write one page for each of its recipients.
+CREATE INDEX message_marks_inbox ON message_marks (id >> 12, recipient, acked_at, prompt, workstream);
+
 -- The journal of `agent spawn --task`, by which the same command again starts nothing new.
 CREATE TABLE spawn_attempts (
   task INTEGER NOT NULL,

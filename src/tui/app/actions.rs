@@ -30,6 +30,7 @@ impl App {
             Action::Help if self.pages.last().is_some_and(Page::is_help) => return self.back(),
             Action::Help => self.open(Source::Help(self.places())),
             Action::Needs => self.open(Source::Needs),
+            Action::Messages => self.open(Source::Messages),
             Action::AllTasks => self.open(Source::AllTasks),
             Action::Graph => self.pages.push(Page::graph(None, self.world.env())),
             Action::Wall => self.pages.push(Page::wall(self.world.env())),

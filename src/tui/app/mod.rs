@@ -177,7 +177,8 @@ impl App {
             Message::Snapshot(snapshot) => self.take(*snapshot),
             Message::Detail(topic, content) if matches!(*topic, Topic::Past(..)) => self.take_past(&content),
             Message::Detail(topic, content) => {
-                let changes_rows = matches!(*topic, Topic::Work(_) | Topic::Lanes(_) | Topic::Find(_));
+                let changes_rows =
+                    matches!(*topic, Topic::Work(_) | Topic::Lanes(_) | Topic::Find(_) | Topic::Messages(_));
                 let contents = &mut self.world.contents;
                 contents.retain(|(known, _)| *known != *topic);
                 contents.push((*topic, content));

@@ -1,6 +1,7 @@
 //! Reads what the open popup shows in detail. Only the latest wish counts, so a held key reads nothing
 //! for the rows that it passes.
 
+use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
@@ -20,8 +21,15 @@ struct Reading {
 
 pub(super) fn run(paths: &Paths, mut wish: Wish, orders: &Receiver<Order>, post: impl Fn(Message) -> bool) {
     let (mut db, mut readings, mut reel) = (None, Vec::<Reading>::new(), None);
+    let mut plans = Vec::new();
     loop {
-        readings.retain(|reading| wish.topics.contains(&reading.topic));
+        // Freeing a plan of the past would delay a key, so this thread holds on to each until the screen has let go.
+        for Reading { content, .. } in
+            readings.extract_if(.., |reading| !wish.topics.contains(&reading.topic))
+        {
+            plans.extend(if let Content::Past(past) = content { Some(past.board.plan) } else { None });
+        }
+        plans.retain(|plan| Arc::strong_count(plan) > 1);
         reel.take_if(|_| !wish.topics.iter().any(|topic| matches!(topic, Topic::Past(..))));
         for topic in &wish.topics {
             // Most dashboards never open a popup, and so never need the connection.

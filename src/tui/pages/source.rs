@@ -17,6 +17,7 @@ pub enum Source {
     /// The tasks of the track that holds this one.
     Track(TaskId),
     Needs,
+    Messages,
     /// The commits and files of the workspace with this name.
     Work(String),
     /// The keys and symbols, as opened from these places.
@@ -36,6 +37,7 @@ impl Source {
                 .index_of(*id)
                 .map_or("Gone".into(), |task| env.scene.board.plan.tasks[task].name.clone()),
             Self::Needs => "Needs you".into(),
+            Self::Messages => "Messages".into(),
             Self::Work(name) => name.clone(),
             Self::Help(_) => "Keys".into(),
             Self::Commands(_) => "Copy a command".into(),
@@ -53,10 +55,10 @@ impl Source {
     }
 
     pub fn topic(&self, env: Env) -> Option<Topic> {
-        if let Self::Work(name) = self {
-            details::topic(env.scene, &Key::Workspace(name.clone()))
-        } else {
-            None
+        match self {
+            Self::Work(name) => details::topic(env.scene, &Key::Workspace(name.clone())),
+            Self::Messages => Some(Topic::Messages(env.scene.board.workstream.uid)),
+            _ => None,
         }
     }
 
@@ -75,13 +77,16 @@ impl Source {
             Self::Card(card) => card.table(scene, Size::Popup),
             Self::AllTasks | Self::Track(_) => Table { summary: Vec::new(), ..cards::all_tasks(scene) },
             Self::Needs => needs(env),
-            Self::Work(_) => match self.topic(env).map(|topic| env.content(&topic).map(|content| &**content))
+            Self::Work(_) | Self::Messages => match self
+                .topic(env)
+                .map(|topic| env.content(&topic).map(|content| &**content))
             {
                 Some(Some(Content::Work(workspace, work))) => cards::work(scene, workspace, work),
+                Some(Some(Content::Messages(all))) => cards::messages(scene, all),
                 Some(Some(Content::Failure(why))) => {
                     fixed(Vec::new(), Vec::new(), look.line(Role::Warn, why))
                 }
-                Some(_) => fixed(Vec::new(), Vec::new(), look.line(Role::Quiet, "Reading the checkout")),
+                Some(_) => fixed(Vec::new(), Vec::new(), look.line(Role::Quiet, "Reading")),
                 None => {
                     fixed(Vec::new(), Vec::new(), look.line(Role::Warn, "The workspace is no longer there"))
                 }

@@ -27,6 +27,7 @@ pub fn head(scene: Scene, key: &Key, room: usize) -> (String, Vec<Line<'static>>
             board.checks.iter().find(|check| check.name == *name).map(|found| check(&mut page, found))
         }
         Key::Need(id) => scene.need(id).map(|found| need(&mut page, scene, found)),
+        Key::Message(id) => Some(format!("Thread of #{id}")),
         Key::Event(seq) => Some(format!("Entry #{seq}")),
         Key::Diff(_, Diff::Commit(sha)) => Some(format!("Commit {}", &sha[..7])),
         Key::Diff(_, Diff::Since { file: Some(file), .. } | Diff::Untracked(file)) => Some(file.clone()),
@@ -277,6 +278,9 @@ fn need(page: &mut Page, scene: Scene, need: &Need) -> String {
         look.quiet(format!("  {}", ago(scene, need.since))),
     ]);
     page.lines.push(Line::default());
+    if need.message.is_some() {
+        return need.name.clone();
+    }
     if !need.detail.is_empty() {
         page.plain_field("what", &need.detail);
     }

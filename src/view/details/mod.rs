@@ -5,6 +5,7 @@ mod diff;
 mod heads;
 mod markdown;
 mod pane;
+mod thread;
 
 use ratatui::text::{Line, Span};
 
@@ -48,8 +49,10 @@ pub fn topic(scene: Scene, key: &Key) -> Option<Topic> {
         Key::Agent(token) => Some(Topic::Run(*token)),
         Key::Need(id) => {
             let need = scene.need(id)?;
-            need.workspace.clone().map(Topic::Work).or(need.run.as_ref().map(|run| Topic::Run(run.token)))
+            let pane = need.run.as_ref().map(|run| Topic::Run(run.token));
+            need.message.map(Topic::Thread).or(need.workspace.clone().map(Topic::Work)).or(pane)
         }
+        Key::Message(id) => Some(Topic::Thread(*id)),
         Key::Event(seq) => Some(Topic::Entry(*seq)),
         Key::Workspace(name) => scene.desk(name).map(|desk| Topic::Work(desk.workspace.clone())),
         Key::Diff(folder, diff) => Some(Topic::Diff(folder.clone(), diff.clone())),
@@ -73,7 +76,9 @@ pub fn body(scene: Scene, content: &Content, room: usize) -> Body {
             page.lines.extend(super::dashboard::body(&table, 0..table.len.min(500), room as u16, look));
         }
         Content::Diff(patch) => return diff::body(look, patch, room),
-        Content::Wall(_) | Content::Lanes(_) | Content::Hits(_) | Content::Past(_) => {}
+        Content::Thread(all) => thread::write(&mut page, all, scene.now),
+        Content::Wall(_) | Content::Messages(_) | Content::Lanes(_) | Content::Hits(_) | Content::Past(_) => {
+        }
         Content::Failure(why) => page.paragraph(look.line(Role::Warn, why)),
     }
     Body { lines: page.lines, ..Body::default() }

@@ -398,6 +398,7 @@ fn invented(topic: &Topic) -> Option<Content> {
         Topic::Task(..) | Topic::Entry(_) | Topic::Lanes(_) | Topic::Find(_) | Topic::Past(..) => {
             return None;
         }
+        Topic::Messages(_) | Topic::Thread(_) => return None,
         Topic::Wall(runs) => {
             Content::Wall(runs.iter().map(|&run| (run, Ok(mu::mux::wall::rows(PANE)))).collect())
         }

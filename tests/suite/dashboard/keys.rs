@@ -34,6 +34,7 @@ fn check(action: Action, key: &str) {
         Action::Needs => _ = mu.after(key).is_in("Needs you").is_on("asks permission"),
         Action::Graph => _ = mu.after(key).is_in("Graph").is_on("oauth_flow"),
         Action::Wall => _ = mu.after(key).is_in("Wall").sees("dist is not empty"),
+        Action::Messages => _ = mu.after(key).is_in("Messages").sees("No messages yet"),
         Action::Timeline => _ = mu.after(key).is_in("Timeline").sees("Burn-up"),
         Action::Replay => _ = mu.after(key).sees("THE PAST").sees("step 17 of 17"),
         Action::Find => _ = mu.after(key).is_in("Find").after("Esc t").after(key).is_in("All tasks › Find"),

@@ -13,6 +13,7 @@ mod graph;
 mod handover;
 mod identity;
 mod keys;
+mod messages;
 mod mouse;
 mod picture;
 mod random;

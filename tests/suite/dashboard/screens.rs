@@ -4,7 +4,7 @@ use mu::view::{Card, ansi, glyphs};
 
 use super::fixture::{PAGES, dashboard, dashboard_after, dashboard_with};
 
-fn check(name: &str, screen: &str) {
+pub fn check(name: &str, screen: &str) {
     let mut settings = insta::Settings::clone_current();
     settings.set_snapshot_path(concat!(env!("CARGO_MANIFEST_DIR"), "/snapshots"));
     settings.set_prepend_module_to_snapshot(false);

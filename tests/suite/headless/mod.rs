@@ -14,6 +14,7 @@ mod hooks;
 mod import;
 mod layers;
 mod log;
+mod messages;
 mod planning;
 mod prompts;
 mod races;
