@@ -17,7 +17,7 @@ use crate::store::{Db, Death};
 pub struct Need {
     pub kind: Kind,
     pub workstream: String,
-    /// Of the agent or workspace.
+    /// Of the agent, workspace or task.
     pub name: String,
     /// None for a workspace that has no agent.
     pub run: Option<Run>,
@@ -45,10 +45,18 @@ pub enum Kind {
     Died,
     /// A prompt did not reach it, or may not have.
     Prompt,
+    /// The executor has given up on a task.
+    Stuck,
+    /// A task that `human-needed` made.
+    Decision,
     /// It has written to the human.
     Message,
     /// Its turn ended while its task is open.
     Waiting,
+    /// A task of the executor's waits for a usage limit to pass, or for work to land.
+    Held,
+    /// An authorised task is ready, and no executor runs.
+    Unattended,
     /// Busy, with no sign of life.
     Silent,
     /// Its workspace would conflict with another, or with the base.
@@ -59,6 +67,7 @@ pub enum Kind {
     Forgotten,
 }
 
+pub(super) const HOLDS_UP: &str = "holds up a prompt";
 /// By now a queued prompt would have gone in, if it could.
 const HELD_UP: Duration = Duration::from_secs(20);
 const SILENCE: Duration = Duration::from_secs(15 * 60);
@@ -94,6 +103,7 @@ pub(super) fn needs(db: &Db, agents: &[Member], facts: &Facts, now: Time) -> Res
         db.mail_for_the_human(MESSAGES)?.into_iter().map(|posted| of_message(posted.message, agents)),
     );
     needs.extend(of_workspaces(db, agents, facts)?);
+    super::execution::amend_needs(db, &mut needs)?;
     needs.sort_by_key(|need| (need.kind, need.since));
     Ok(needs)
 }
@@ -105,7 +115,7 @@ fn of_agent(Member { agent, seen, tasks, queued }: &Member, now: Time) -> Option
         AgentState::Error => (Kind::Error, "hit an error", seen.since),
         AgentState::Dead => (Kind::Died, "died", agent.run.seen_at),
         AgentState::NeedsInput | AgentState::Unknown if *queued > 0 && quiet >= HELD_UP => {
-            (Kind::Waiting, "holds up a prompt", seen.since)
+            (Kind::Waiting, HOLDS_UP, seen.since)
         }
         AgentState::NeedsInput if *queued > 0 => return None,
         AgentState::NeedsInput if !tasks.is_empty() => (Kind::Waiting, "waits for you", seen.since),
@@ -245,6 +255,6 @@ impl Need {
     }
 
     pub fn stops_work(&self) -> bool {
-        self.kind <= Kind::Waiting
+        self.kind <= Kind::Held
     }
 }

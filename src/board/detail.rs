@@ -8,6 +8,7 @@ use super::Event;
 use super::find::{Hit, find};
 use super::lanes::{Lane, lanes};
 use super::past::{Cue, Past};
+use super::usage::{self, Usage};
 use crate::history::log::{self, Entry, Query};
 use crate::history::replay::Reel;
 use crate::history::{Entity, Op};
@@ -15,7 +16,7 @@ use crate::model::message::Posted;
 use crate::model::{AgentState, Error, Note, Result, Task, Time, Uid, Workspace, Workstream};
 use crate::mux::Opened;
 use crate::mux::wall::{self, Shown};
-use crate::store::Db;
+use crate::store::{Db, Whose};
 use crate::sys::Paths;
 use crate::vcs::{Diff, Work};
 
@@ -41,11 +42,12 @@ pub enum Topic {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
-    Story(Vec<Moment>),
+    Story(Vec<Moment>, Usage),
     Entry(Box<Entry>),
     /// The screen has its colours, as escapes. The error says why there is none.
     Run {
         turns: Vec<Turn>,
+        usage: Usage,
         screen: std::result::Result<String, String>,
     },
     Work(Box<Workspace>, Work),
@@ -84,7 +86,8 @@ impl Topic {
             Self::Task(uid, until) => {
                 let mut moments = db.snapshot(|db| story(db, &db.task_by_uid(*uid)?.ok_or_else(gone)?))?;
                 moments.retain(|moment| until.is_none_or(|until| moment.at() <= until));
-                Ok(Content::Story(moments))
+                let usage = until.is_none().then(|| usage::total(db, Whose::Task(*uid))).transpose()?;
+                Ok(Content::Story(moments, usage.unwrap_or_default()))
             }
             Self::Entry(seq) => {
                 let mut found =
@@ -103,6 +106,7 @@ impl Topic {
                 let turns = db.recent_states(*token, 5)?.into_iter().rev();
                 Ok(Content::Run {
                     turns: turns.map(|(since, state, detail)| Turn { since, state, detail }).collect(),
+                    usage: usage::total(db, Whose::Run(*token))?,
                     screen,
                 })
             }

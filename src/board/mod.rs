@@ -5,6 +5,7 @@ pub mod activity;
 pub mod agents;
 pub mod attention;
 pub mod detail;
+pub mod execution;
 pub mod facts;
 pub mod find;
 pub mod health;
@@ -15,12 +16,14 @@ pub mod past;
 pub mod plan;
 pub mod teardowns;
 pub mod tree;
+pub mod usage;
 
 use std::sync::Arc;
 
 pub use activity::Event;
 pub use agents::Member;
 pub use attention::Need;
+pub use execution::Execution;
 pub use facts::{Facts, Probed};
 pub use health::Check;
 pub use overlaps::Overlap;
@@ -48,6 +51,7 @@ pub struct Board {
     pub commits: Probed<Vec<Commit>>,
     /// Problems first.
     pub checks: Vec<Check>,
+    pub execution: Execution,
     /// Set for a board of the past.
     pub as_of: Option<Time>,
 }
@@ -100,6 +104,7 @@ impl Board {
             activity: Arc::default(),
             commits: Probed::default(),
             checks: Vec::new(),
+            execution: Execution::default(),
             as_of: None,
         }
     }
@@ -132,6 +137,7 @@ impl Loader {
             activity,
             commits: facts.commits.get(&ws.uid).cloned().unwrap_or_default(),
             checks: Vec::new(),
+            execution: Execution::of(db, ws)?,
             as_of: None,
         };
         board.checks = health::checks(Some(&board), facts);

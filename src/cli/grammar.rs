@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, dashboard, database, doctor, guide, import, log, me, msg, state, sync, task, undo, wait,
-    workspace, workstream,
+    agent, dashboard, database, doctor, executor, guide, import, log, me, msg, state, sync, task, undo,
+    usage, wait, workspace, workstream,
 };
 
 const ABOUT: &str = "\
@@ -79,6 +79,12 @@ pub enum Command {
     },
     /// Wait for the next event of some tasks, agents or mailboxes, and answer in JSON
     Wait(wait::Events),
+    /// Run the tasks that `task auto` has authorised
+    Next(executor::Next),
+    /// Add a decision that only a person can make, and halt the executor until it is closed
+    HumanNeeded(executor::HumanNeeded),
+    /// Sum up the agents' tokens, cost and time
+    Usage(usage::Args),
     /// Print the guide that teaches an agent to use mu
     Guide(guide::Args),
     /// Read the history, or write a line in it
@@ -112,6 +118,8 @@ pub enum Command {
     Hook { cli: String },
     #[command(hide = true)]
     Courier { runs: Vec<crate::model::Uid> },
+    #[command(hide = true)]
+    Step { task: crate::model::Uid },
     #[command(hide = true)]
     Launch { orders: PathBuf },
     #[command(hide = true)]

@@ -5,6 +5,7 @@ mod context;
 mod dashboard;
 mod database;
 mod doctor;
+mod executor;
 mod failure;
 mod grammar;
 mod guide;
@@ -20,6 +21,7 @@ mod state;
 mod sync;
 mod task;
 mod undo;
+mod usage;
 mod wait;
 mod workspace;
 mod workstream;
@@ -74,6 +76,11 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         }
         Command::Me { about } => with(&|context| me::run(context, *about)),
         Command::Wait(args) => with(&|context| wait::run(context, args)),
+        Command::Next(args) if args.dry => unsynced(&|context| executor::next(context, args)),
+        Command::Next(args) => with(&|context| executor::next(context, args)),
+        Command::HumanNeeded(args) => with(&|context| executor::human_needed(context, args)),
+        Command::Usage(args) => with(&|context| usage::run(context, args)),
+        Command::Step { task } => unsynced(&|context| context.crew.step(*task)),
         Command::Guide(args) => guide::run(args, json),
         Command::Log(args) => with(&|context| log::run(context, args)),
         Command::Import(args) => with(&|context| import::run(context, args)),

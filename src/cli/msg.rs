@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clap::{Args, Subcommand, value_parser};
+use clap::{Args, Subcommand};
 use jiff::tz::TimeZone;
 use serde_json::json;
 
@@ -26,7 +26,7 @@ pub enum Verb {
     /// Read a message with all of its thread, oldest first
     Thread {
         /// Any message of the thread
-        #[arg(value_parser = value_parser!(i64).range(1..))]
+        #[arg(value_parser = id)]
         id: i64,
     },
     /// Mark messages as dealt with
@@ -44,7 +44,7 @@ pub struct Send {
     #[arg(long, allow_hyphen_values = true)]
     subject: Option<String>,
     /// The message that it answers
-    #[arg(long, value_name = "ID", value_parser = value_parser!(i64).range(1..))]
+    #[arg(long, value_name = "ID", value_parser = id)]
     reply: Option<i64>,
     /// A path, commit or URL to look at
     #[arg(long, value_name = "REF")]
@@ -60,7 +60,7 @@ pub struct Inbox {
     #[arg(long)]
     unacked: bool,
     /// Only those after this message
-    #[arg(long, value_name = "ID", value_parser = value_parser!(i64).range(0..))]
+    #[arg(long, value_name = "ID", value_parser = id)]
     after: Option<i64>,
     /// How many; 0 for all. By default the last 50, or all with --unacked or --after
     #[arg(short = 'n', long)]
@@ -76,7 +76,7 @@ pub struct Inbox {
 #[derive(Args)]
 pub struct Ack {
     /// Messages that were sent to you
-    #[arg(value_name = "ID", required_unless_present = "all", value_parser = value_parser!(i64).range(1..))]
+    #[arg(value_name = "ID", required_unless_present = "all", value_parser = id)]
     ids: Vec<i64>,
     /// Every message in your inbox
     #[arg(long, conflicts_with = "ids")]
@@ -84,6 +84,12 @@ pub struct Ack {
     /// Only if this shell command succeeds for each; it gets $MU_MSG_ARTIFACT
     #[arg(long, value_name = "COMMAND")]
     verify: Option<String>,
+}
+
+/// It may have the sign that listings give it.
+fn id(word: &str) -> Result<i64> {
+    let id = word.trim_start_matches('#').parse::<u32>();
+    id.map(Into::into).map_err(|_| Error::usage(format!("{word:?} is not the number of a message")))
 }
 
 pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {

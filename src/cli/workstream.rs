@@ -6,7 +6,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, Reply, plain};
-use super::{Context, workspace};
+use super::{Context, executor, workspace};
 use crate::board::Facts;
 use crate::board::teardowns::{self, TornDown};
 use crate::model::text::{count, some_of};
@@ -37,6 +37,25 @@ pub enum Verb {
         #[arg(long)]
         torn_down: bool,
     },
+    /// Keep the executor from starting, checking or landing anything
+    Pause {
+        #[command(flatten)]
+        which: executor::Which,
+        /// The reason, for the log
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        why: String,
+        /// Interrupt the turns that are running, too
+        #[arg(long)]
+        abort: bool,
+    },
+    /// Let the executor go on
+    Resume {
+        #[command(flatten)]
+        which: executor::Which,
+        /// The reason, for the log
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        why: Option<String>,
+    },
     /// Give a workstream another name
     Rename {
         /// Its name now
@@ -62,6 +81,8 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
         Verb::Init { name, root, base } => init(context, name.as_deref(), root.as_deref(), base.as_deref()),
         Verb::List { torn_down: false } => list(context),
         Verb::List { torn_down: true } => list_torn_down(context),
+        Verb::Pause { which, why, abort } => executor::pause(context, which, true, Some(why), *abort),
+        Verb::Resume { which, why } => executor::pause(context, which, false, why.as_deref(), false),
         Verb::Rename { old, new } => {
             let changed = context.crew.rename(old, new)?;
             let words = if changed {

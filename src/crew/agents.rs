@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::reap::retire;
 use super::{Crew, Ref, Removed, workspaces};
 use crate::model::agent::Cause;
-use crate::model::{Agent, Ending, Error, Result, Workspace, suggest, text};
+use crate::model::{Agent, Ending, Error, Result, Run, Workspace, suggest, text};
 use crate::mux::{Opened, Tmux};
 use crate::sys::process;
 
@@ -92,10 +92,21 @@ impl Crew {
         action.commit()?;
         let is_own = pane.surrounds_us();
         if !is_own && !is_gone {
-            pane.kill()?;
-            // It may still be saving files into its checkout.
-            process::wait_while(Duration::from_secs(2), || process::is_running(run.pane.pid));
+            kill(&pane, run)?;
         }
         Ok(Closed { was_live: true, reopened, own_pane: is_own.then_some(pane), ..Closed::default() })
     }
+
+    /// Kills the pane of a run that has ended, if it is still there.
+    pub(super) fn finish_off(&self, run: &Run) -> Result<()> {
+        let (server, database) = (&run.pane.server, self.db().mark()?);
+        let is_there = !process::is_gone(server.pid, server.birthmark.as_deref())
+            && Tmux::At(server.socket.clone()).list()?.pane_of(database, run.token).is_some();
+        if is_there { kill(&Opened::of(run, database), run) } else { Ok(()) }
+    }
+}
+
+fn kill(pane: &Opened, run: &Run) -> Result<()> {
+    // It may still be saving files into its checkout.
+    pane.kill().map(|()| process::wait_while(Duration::from_secs(2), || process::is_running(run.pane.pid)))
 }

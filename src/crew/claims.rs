@@ -1,6 +1,6 @@
 //! Claiming a task. The check and the write share one transaction, so exactly one claimer wins.
 
-use super::lifecycle::shift;
+use super::lifecycle::{self, shift};
 use super::{Crew, Moved, Ref};
 use crate::history::Action;
 use crate::model::{Agent, Error, Holder, Result, Status, Substate, Task, Workstream, suggest, text};
@@ -70,11 +70,31 @@ pub(super) fn take(
     force: bool,
     evidence: Option<&str>,
 ) -> Result<Moved> {
+    lifecycle::check_no_decision(action, ws, &task)?;
+    check_claimable(&ws.name, &task, Some(&holder(action, agent)), force)?;
+    hand_over(action, ws, task, agent, evidence, None)
+}
+
+fn holder(action: &Action, agent: Option<&Agent>) -> Holder {
     let name = agent.map_or(action.actor(), Agent::name).to_owned();
-    let holder = Holder { name, machine: sys::hostname(), run: agent.map(|agent| agent.run.token) };
-    check_claimable(&ws.name, &task, Some(&holder), force)?;
+    Holder { name, machine: sys::hostname(), run: agent.map(|agent| agent.run.token) }
+}
+
+/// The same, whoever has it. The executor says for which phase.
+pub(super) fn hand_over(
+    action: &mut Action,
+    ws: &Workstream,
+    task: Task,
+    agent: Option<&Agent>,
+    evidence: Option<&str>,
+    phase: Option<&str>,
+) -> Result<Moved> {
+    let holder = holder(action, agent);
     let mut moved = shift(action, ws, task, Substate::Active, Some(holder), evidence)?;
     moved.warn_if_blocked();
+    if let Some(Agent { run, .. }) = agent.filter(|_| moved.changed()) {
+        action.begin_stint(moved.task.uid, run.token, &run.cwd, phase, action.at)?;
+    }
     if let Some(agent) = agent
         && let Some((commits, task)) = action.put_workspace_on(&agent.run.cwd, &moved.task.name)?
     {

@@ -9,7 +9,7 @@ use crate::harness::Heard;
 use crate::model::prompt::{Delivery, Prompt};
 use crate::model::{Agent, AgentState, Error, Result, Run, Uid, text};
 use crate::mux::Opened;
-use crate::store::Durability;
+use crate::store::{Durability, Whose};
 use crate::sys::{self, paths};
 
 /// The longest that a state's text and a turn's last message are kept.
@@ -67,6 +67,8 @@ impl Crew {
             heard.journal.as_deref(),
             said.as_deref(),
         )?;
+        heard.journal.iter().try_for_each(|path| tx.add_transcript(token, path))?;
+        heard.spent.iter().try_for_each(|spend| tx.record_spend(token, spend, now))?;
         let last_line = said.as_deref().and_then(|said| said.lines().rfind(|line| !line.trim().is_empty()));
         let detail = heard.detail.as_deref().or(last_line).map(str::trim).filter(|detail| !detail.is_empty());
         let detail = detail.map(|detail| text::excerpt(detail, DETAIL_CHARS));
@@ -97,7 +99,8 @@ impl Crew {
         tx.commit()?;
         news.into_iter()
             .for_each(|state| Opened::of(&run, database).show_state(&state.to_string().replace('_', " ")));
-        if has_mail { self.call_courier(&[token]) } else { Ok(()) }
+        has_mail.then(|| self.call_courier(&[token])).transpose()?;
+        if is_at_rest && run.journal.is_some() { self.collect_usage(Whose::Run(token)) } else { Ok(()) }
     }
 
     /// Starts a process that delivers these runs' queues, so that the caller need not wait for that.

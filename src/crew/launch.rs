@@ -32,8 +32,18 @@ struct Orders {
 /// Set by tmux for the pane, and so taken from there and not from the spawner.
 const OF_THE_PANE: [&str; 5] = ["TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"];
 /// These describe the spawner itself. Claude Code refuses to start inside what looks like itself.
-const OF_THE_SPAWNER: [&str; 8] =
-    ["PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "MU_NO_TUI"];
+const OF_THE_SPAWNER: [&str; 10] = [
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "COLUMNS",
+    "LINES",
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "MU_NO_TUI",
+    "MU_TASK",
+    "MU_BRIEF_FILE",
+];
 
 /// Writes the orders for a pane. The pane waits until the file is unlocked, and dropping it removes it.
 pub(super) fn prepare(

@@ -1,5 +1,6 @@
 //! Moving a task between states: release, close, open, park and unpark.
 
+use super::executor::phase_of_closer;
 use super::{Crew, Ref};
 use crate::history::{Action, Fields, Subject};
 use crate::model::graph::Toward;
@@ -14,6 +15,8 @@ pub struct Moved {
     /// The tasks that became ready.
     pub unblocked: Vec<String>,
     pub warnings: Vec<String>,
+    /// The phase of its workflow that ended, in place of the task.
+    pub ended_phase: Option<String>,
 }
 
 #[derive(Default)]
@@ -23,6 +26,8 @@ pub struct Closing {
     pub evidence: Option<String>,
     /// Do nothing while a blocker is open.
     pub if_ready: bool,
+    /// Close it even if its workflow has not ended.
+    pub force: bool,
 }
 
 impl Crew {
@@ -38,11 +43,19 @@ impl Crew {
     }
 
     pub fn close(&mut self, task: &Ref, closing: Closing) -> Result<Moved> {
-        let Closing { substate, why, evidence, if_ready } = closing;
-        if let Some(substate) = substate.filter(|&substate| substate != Substate::Done && why.is_none()) {
+        if let Some(substate) =
+            closing.substate.filter(|&substate| substate != Substate::Done && closing.why.is_none())
+        {
             return Err(Error::usage(format!("closing a task as {substate} needs --why")));
         }
-        let (mut action, ws, task) = self.act_on("task.close", task)?;
+        let (caller, at) = (self.caller.clone(), task);
+        let (mut action, ws, task) = self.act_on("task.close", at)?;
+        if let Some(job) = phase_of_closer(&action, &caller, at, &task, closing.force)? {
+            drop(action);
+            self.end_phase(&job, &closing)?;
+            return Ok(Moved { ended_phase: Some(job.phase), ..Moved::new(task.clone(), task, Vec::new()) });
+        }
+        let Closing { substate, why, evidence, if_ready, .. } = closing;
         let (subject, was_closed) = (Subject::task(&ws, &task), task.is_closed());
         let substate = match substate {
             _ if if_ready && !open_blockers(&action, &task)?.is_empty() => task.state.substate,
@@ -97,6 +110,7 @@ impl Crew {
 
     pub fn unpark(&mut self, task: &Ref) -> Result<Moved> {
         let (mut action, ws, task) = self.act_on("task.unpark", task)?;
+        check_no_decision(&action, &ws, &task)?;
         let substate = if task.is_parked() { Substate::Todo } else { task.state.substate };
         let holder = task.state.holder.clone();
         let moved = shift(&mut action, &ws, task, substate, holder, None)?;
@@ -105,6 +119,10 @@ impl Crew {
 }
 
 impl Moved {
+    fn new(before: Task, task: Task, open_blockers: Vec<String>) -> Self {
+        Self { before, task, open_blockers, unblocked: Vec::new(), warnings: Vec::new(), ended_phase: None }
+    }
+
     pub fn changed(&self) -> bool {
         self.before.state != self.task.state
     }
@@ -138,12 +156,21 @@ pub(super) fn shift(
             Fields { state: Some(state), ends, remark, ..Fields::default() },
         )?;
         task = action.task(ws, &before.name)?;
+        before.owner.iter().try_for_each(|_| action.end_stint(task.uid, action.at))?;
     }
     let open_blockers = open_blockers(action, &task)?;
-    Ok(Moved { before, task, open_blockers, unblocked: Vec::new(), warnings: Vec::new() })
+    Ok(Moved::new(before, task, open_blockers))
 }
 
-fn open_blockers(db: &Db, task: &Task) -> Result<Vec<String>> {
+pub(super) fn check_no_decision(db: &Db, ws: &Workstream, task: &Task) -> Result<()> {
+    if task.is_parked() && db.is_a_decision(task)? {
+        let message = format!("{} is for a person to decide, and only closing it resolves it", task.name);
+        return Err(Error::conflict("HumanTaskError", message).suggest(suggest::decide(&ws.name, &task.name)));
+    }
+    Ok(())
+}
+
+pub(super) fn open_blockers(db: &Db, task: &Task) -> Result<Vec<String>> {
     let blockers = db.neighbours(task.id, Toward::Blockers)?.into_iter();
     Ok(blockers.filter(|blocker| !blocker.is_closed()).map(|blocker| blocker.name).collect())
 }

@@ -33,7 +33,9 @@ pub struct Mailed {
 
 impl Crew {
     /// It is stored for every recipient or for none. Pushing it is left to another process.
-    pub fn post(&mut self, draft: Draft) -> Result<Mailed> {
+    pub fn post(&mut self, mut draft: Draft) -> Result<Mailed> {
+        draft.to.sort();
+        draft.to.dedup();
         draft.check()?;
         let (bounds, ws) = (Config::load()?.messages, self.db().workstream(&draft.workstream)?);
         let from = self.own_mailbox(|| Ok(ws.uid))?;
@@ -46,9 +48,9 @@ impl Crew {
             workstream: ws.name.clone(),
             sender: from.name.clone(),
             to: draft.to.join(","),
-            subject: draft.subject,
+            subject: draft.subject.map(|subject| text::line(subject.trim()).into()),
             body: draft.body.trim_end().into(),
-            artifact: draft.artifact,
+            artifact: draft.artifact.map(|artifact| text::line(artifact.trim()).into()),
             commit,
             parent: draft.reply,
             thread: parent.as_ref().map_or(0, |parent| parent.thread),
@@ -136,7 +138,11 @@ impl Draft {
         if self.to.is_empty() {
             return Err(Error::usage("the message has no recipient"));
         }
-        text::check_short("message", &self.body, message::BODY_CHARS)?;
+        if self.body.chars().nth(message::BODY_CHARS).is_some() {
+            let words = "the message is longer than the limit of 16,000 characters; put it in a file, and name that with --artifact";
+            return Err(Error::new(Kind::Usage, "MessageTooLongError", words));
+        }
+        text::check_body("message", &self.body)?;
         let short = [
             ("subject", &self.subject, message::SUBJECT_CHARS),
             ("artifact", &self.artifact, message::ARTIFACT_CHARS),
@@ -173,9 +179,11 @@ fn recipients(
             let all = others().next().map(|_| "@all".into());
             let valid: Vec<_> =
                 [HUMAN.into()].into_iter().chain(all).chain(groups).chain(crew.keys().cloned()).collect();
+            let ending = db.latest_run(ws, word)?.and_then(|run| run.ending);
             let words = format!(
-                "no recipient {:?} in workstream {}, so nothing was sent; it has: {}",
+                "no recipient {:?}{} in workstream {}, so nothing was sent; it has: {}",
                 text::excerpt(word, 80),
+                ending.map_or("", |_| " any more"),
                 ws.name,
                 text::some_of(&valid, 120)
             );
@@ -191,7 +199,7 @@ fn role(name: &str) -> Option<&str> {
     name.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok()).map(|(role, _)| role)
 }
 
-/// Keeps agents from talking in circles. However deep a thread is, the human can be asked.
+/// Keeps agents from talking in circles. Whatever they have said to each other, the human can be asked.
 fn guard(db: &Db, bounds: &MessagesConfig, from: &Mailbox, ws: &Workstream, new: &Message) -> Result<()> {
     let refusal = |class, words: String, key: &str| {
         Err(Error::conflict(
@@ -211,9 +219,15 @@ fn guard(db: &Db, bounds: &MessagesConfig, from: &Mailbox, ws: &Workstream, new:
         let words = format!("the thread is {max_depth} replies deep, so settle the matter or write to human");
         return refusal("ThreadTooDeepError", words, "max_depth");
     }
-    if per_minute > 0 && from.name != HUMAN && db.sent_since(from, ago(60))? >= per_minute as usize {
-        let words =
-            format!("{} has sent {} within a minute", from.name, text::count(per_minute as usize, "message"));
+    if per_minute > 0
+        && from.name != HUMAN
+        && db.sent_since(from, new.to == HUMAN, ago(60))? >= per_minute as usize
+    {
+        let words = format!(
+            "{} has sent {} within a minute, so wait one",
+            from.name,
+            text::count(per_minute as usize, "message")
+        );
         return refusal("RateLimitError", words, "per_minute");
     }
     Ok(())

@@ -5,6 +5,7 @@ use super::lifecycle::shift;
 use crate::board::{Facts, agents};
 use crate::history::{Action, Entity, Subject};
 use crate::model::agent::Cause;
+use crate::model::job::Stage;
 use crate::model::prompt::Delivery;
 use crate::model::{Ending, Result, Run, Substate};
 use crate::mux::Opened;
@@ -92,6 +93,10 @@ pub(super) fn retire(action: &mut Action, run: &Run, ending: &Ending) -> Result<
         if task.state.holder.as_ref().is_some_and(|it| it.machine != sys::hostname())
             && action.has_inherited(task.uid)?
         {
+            continue;
+        }
+        // Between two phases, a task stays in progress in the name of the agent that has gone.
+        if action.job(task.uid)?.is_some_and(|job| job.is_under_way() && job.stage != Stage::Working) {
             continue;
         }
         let ws = action.workstream(&workstream)?;

@@ -121,7 +121,7 @@ impl Crew {
     }
 }
 
-fn unused(db: &Db, ws: &Workstream, slug: &str) -> Result<String> {
+pub(super) fn unused(db: &Db, ws: &Workstream, slug: &str) -> Result<String> {
     let (mut id, mut number) = (slug.to_owned(), 1);
     while db.find_task(ws, &id)?.is_some() {
         number += 1;

@@ -9,6 +9,7 @@ mod opencode;
 mod pi;
 mod recognise;
 pub mod socket;
+pub mod usage;
 mod wiring;
 
 use std::time::Duration;
@@ -19,6 +20,7 @@ use serde_json::Value;
 pub use recognise::{ends_the_line, recognise, recognise_line, takes_arguments};
 pub use wiring::{Wired, Wiring};
 
+use crate::model::usage::Spend;
 use crate::model::{AgentState, Result, Run};
 use crate::mux::{Opened, Screen};
 
@@ -88,6 +90,7 @@ pub struct Heard {
     pub said: Option<String>,
     pub conversation: Option<String>,
     pub journal: Option<String>,
+    pub spent: Option<Spend>,
 }
 
 /// In order of preference.

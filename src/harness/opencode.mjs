@@ -13,6 +13,8 @@ export async function Mu() {
   let ending = {};
   let isBusy = false;
   let reply = "";
+  /** @type {string | undefined} That of the latest answer. */
+  let model;
 
   /** @param {Heard} heard A dialog outranks whatever else is going on. */
   const report = (heard) => void tell("opencode", { ...heard, ...dialogs.values().next().value });
@@ -48,6 +50,14 @@ export async function Mu() {
     },
     /** @param {{ event: { type: string, properties: any } }} input */
     event: async ({ event: { type, properties } }) => {
+      // What a subagent uses counts too.
+      if (type === "message.part.updated" && properties.part.type === "step-finish") {
+        const { id, cost, tokens } = properties.part;
+        const { input, output, reasoning, cache } = tokens;
+        const counts = { input, output: output + reasoning, cacheRead: cache.read, cacheWrite: cache.write };
+        void tell("opencode", { spent: { key: id, model, cost, tokens: counts } });
+      }
+      if (type === "message.updated") model = properties.info.modelID ?? model;
       if (type === "permission.asked" || type === "question.asked") {
         const answerable = type === "permission.asked";
         const detail = answerable ? tool(properties.permission, properties.metadata) : properties.questions?.[0]?.question;

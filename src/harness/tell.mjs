@@ -13,6 +13,7 @@ import { spawn } from "node:child_process";
  * @property {string} [said]
  * @property {string} [conversation]
  * @property {string} [journal]
+ * @property {{ key: string, model?: string, cost?: number, tokens: Record<string, number> }} [spent]
  */
 
 let told = Promise.resolve();

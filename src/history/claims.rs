@@ -14,6 +14,8 @@ pub struct Claim {
     pub task: Uid,
     pub holder: String,
     pub from: Time,
+    /// Of its workflow, if the executor made the claim.
+    pub phase: Option<String>,
     /// When it ended, and what the task then became.
     pub end: Option<(Time, Substate)>,
 }
@@ -36,12 +38,20 @@ pub fn claims(db: &Db, workstream: Uid) -> Result<Vec<Claim>> {
             if let Some(holder) = state.holder.as_ref().filter(|_| state.claim.is_some()) {
                 let from = state.claimed_at.unwrap_or(op.at);
                 *open = Some(claims.len());
-                claims.push(Claim { task: op.key, holder: holder.name.clone(), from, end: None });
+                claims.push(Claim {
+                    task: op.key,
+                    holder: holder.name.clone(),
+                    from,
+                    phase: None,
+                    end: None,
+                });
             }
         }
         Ok(())
     };
     db.all(&sql, [workstream], take_in)?;
+    let mut phases = db.phases_of_claims()?;
+    claims.iter_mut().for_each(|claim| claim.phase = phases.remove(&(claim.task, claim.from)));
     claims.sort_by_key(|claim| claim.from);
     Ok(claims)
 }

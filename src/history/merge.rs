@@ -31,6 +31,7 @@ pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<Merged> {
     }
     let (count, kept) = (new.len(), keep_those_in_use(&tx, &mut clock, before, &new)?);
     new.extend(&kept);
+    tx.mark_edited_jobs(before)?;
     project_new(&tx, before, &new)?.into_iter().try_for_each(|key| clashes::note(&tx, key))?;
     clock.save(&tx)?;
     let words = |Op { label, task, fields, .. }: &Op| {

@@ -39,6 +39,9 @@ impl Adjacency {
     }
 }
 
+/// Its weight, and its second node.
+type Chain = (f64, Option<usize>);
+
 impl Graph {
     /// Each edge is (blocker, blocked).
     pub fn new(nodes: usize, edges: &[(usize, usize)]) -> Self {
@@ -81,10 +84,21 @@ impl Graph {
 
     /// The heaviest chain through the nodes that have a weight, first task first.
     pub fn longest_chain(&self, weight: impl Fn(usize) -> Option<f64>) -> Vec<usize> {
+        let (best, head) = self.chains(weight);
+        std::iter::successors(head, |&node| best[node]?.1).collect()
+    }
+
+    /// For each node, the weight of the heaviest such chain that starts with it.
+    pub fn chain_lengths(&self, weight: impl Fn(usize) -> Option<f64>) -> Vec<f64> {
+        self.chains(weight).0.into_iter().map(|chain| chain.map_or(0.0, |(length, _)| length)).collect()
+    }
+
+    /// Each node's chain, and the node whose chain is the heaviest.
+    fn chains(&self, weight: impl Fn(usize) -> Option<f64>) -> (Vec<Option<Chain>>, Option<usize>) {
         let weighed = |node| weight(node).is_some();
         let walk = self.walk((0..self.nodes()).filter(|&node| weighed(node)), Toward::Dependents, &weighed);
         // In post-order a node's dependents come before it, except along an edge that closes a cycle.
-        let mut best: Vec<Option<(f64, Option<usize>)>> = vec![None; self.nodes()];
+        let mut best: Vec<Option<Chain>> = vec![None; self.nodes()];
         let heaviest = |best: &[Option<(f64, _)>], nodes: &[usize]| {
             let known = nodes.iter().filter_map(|&node| Some((best[node]?.0, node)));
             known.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))
@@ -95,7 +109,7 @@ impl Graph {
             best[node] = Some((length, tail.map(|(_, next)| next)));
         }
         let head = heaviest(&best, &walk.post_order).map(|(_, node)| node);
-        std::iter::successors(head, |&node| best[node]?.1).collect()
+        (best, head)
     }
 
     /// For each set of nodes, how many it reaches, itself included, through nodes that `pass`.

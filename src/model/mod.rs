@@ -1,8 +1,10 @@
 //! Ids, states, graph rules, errors and suggested commands. Nothing here does I/O.
 
 pub mod agent;
+pub mod close_block;
 pub mod error;
 pub mod graph;
+pub mod job;
 pub mod message;
 pub mod name;
 pub mod pace;
@@ -14,6 +16,7 @@ pub mod task;
 pub mod text;
 pub mod time;
 pub mod uid;
+pub mod usage;
 pub mod workstream;
 
 pub use agent::{Agent, AgentState, Ending, Pane, Role, Run, Server};

@@ -149,6 +149,13 @@ suggestions! {
 
     attach_pane(socket, pane) "Go to its pane" => ["env", "-u", "TMUX", "tmux", "-S", socket, "attach", "-t", pane];
 
+    execute(ws) "Run them" => ["mu", "next", "--watch", "-w", ws];
+    authorise(ws, task) "Let the executor try again" => ["mu", "task", "auto", task, "-w", ws];
+    take_back(ws, task) "Take it from the executor" => ["mu", "task", "auto", task, "--off", "-w", ws];
+    close_by_force(ws, task) "Close it all the same" => ["mu", "task", "close", task, "--force", "-w", ws];
+    decide(ws, task) "Give the decision: type, then Ctrl-D" => ["mu", "task", "close", task, "-w", ws, "--evidence", "-"];
+    unpause(ws) "Let the executor go on" => ["mu", "workstream", "resume", ws];
+
     thread(id) "Read the thread" => ["mu", "msg", "thread", id];
     ack(ws, id) "Acknowledge it" => ["mu", "msg", "ack", id, "-w", ws];
     reply(ws, to, id) "Answer it: type, then Ctrl-D" => ["mu", "msg", "send", to, "--reply", id, "-w", ws, "-"];

@@ -11,7 +11,7 @@ use crate::model::{Result, Uid};
 use crate::sys::paths;
 
 /// Each after those that it refers to. The workstreams come along for their row ids.
-const LOCAL: [&str; 12] = [
+const LOCAL: [&str; 18] = [
     "workstreams",
     "workstream_places",
     "runs",
@@ -20,6 +20,12 @@ const LOCAL: [&str; 12] = [
     "prompts",
     "messages",
     "message_marks",
+    "jobs",
+    "pauses",
+    "decisions",
+    "stints",
+    "transcripts",
+    "usage",
     "spawn_attempts",
     "agents",
     "vcs_workspaces",

@@ -142,10 +142,10 @@ impl Db {
         self.count(&sql, params![of.workstream, of.name, 0])
     }
 
-    /// How many messages have been sent from this mailbox's name since then.
-    pub fn sent_since(&self, from: &Mailbox, since: Time) -> Result<usize> {
-        let sql = "SELECT count(*) FROM messages WHERE home = ? AND sender = ? AND created_at > ?";
-        self.count(sql, params![from.workstream, from.name, since])
+    /// How many messages this name has sent since then, either to the human alone or to others.
+    pub fn sent_since(&self, from: &Mailbox, to_human: bool, since: Time) -> Result<usize> {
+        let sql = "SELECT count(*) FROM messages WHERE home = ? AND sender = ? AND created_at > ? AND (addressed = ?) = ?";
+        self.count(sql, params![from.workstream, from.name, since, HUMAN, to_human])
     }
 
     /// The id of one sent since then that says the same to the same.

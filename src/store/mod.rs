@@ -4,12 +4,14 @@
 mod agents;
 mod copies;
 mod failure;
+mod jobs;
 mod messages;
 mod open;
 mod prompts;
 pub mod sql;
 mod sync;
 mod tasks;
+mod usage;
 mod values;
 mod waits;
 mod workspaces;
@@ -22,11 +24,13 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 pub use agents::{Death, NewAgent};
 pub use copies::LocalRows;
+pub use jobs::Stint;
 pub use messages::{Only, Selection};
 pub use open::SCHEMA_VERSION;
 pub use prompts::Attempt;
 pub use sync::{Mark, Progress};
 pub use tasks::TaskFilter;
+pub use usage::{Transcript, Whose};
 pub use waits::{Entered, Move};
 pub use workspaces::Trashed;
 pub use workstreams::Counts;

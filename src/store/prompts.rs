@@ -122,6 +122,10 @@ impl Tx<'_> {
         self.run("UPDATE prompts SET needs_you = 0 WHERE id = ?", [id]).map(drop)
     }
 
+    pub fn settle_prompts_of(&self, run: Uid) -> Result<()> {
+        self.run("UPDATE prompts SET needs_you = 0 WHERE run = ? AND needs_you", [run]).map(drop)
+    }
+
     pub fn add_attempt(&self, Attempt { task, key, request, run, prompt }: &Attempt) -> Result<()> {
         self.run(
             "INSERT OR REPLACE INTO spawn_attempts VALUES (?, ?, ?, ?, ?)",

@@ -184,6 +184,14 @@ impl Db {
         self.all(sql, [id], |row| row.get(0))
     }
 
+    /// Everything that this task waits for, directly or not.
+    pub fn upstream(&self, id: TaskId) -> Result<Vec<Task>> {
+        let rest = "t.id != ?1 AND t.id IN (
+            WITH RECURSIVE up (id) AS (SELECT ?1 UNION SELECT from_task_id FROM task_edges, up WHERE to_task_id = id)
+            SELECT id FROM up)";
+        self.tasks_where(rest, [id])
+    }
+
     /// Oldest first.
     pub fn notes(&self, id: TaskId) -> Result<Vec<Note>> {
         let sql =

@@ -6,6 +6,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Row, ToSql};
 
 use crate::model::agent::Cause;
+use crate::model::job::{Hold, Stage};
 use crate::model::prompt::{Delivery, Mode};
 use crate::model::{AgentState, Role, Status, Substate, TaskId, Time, Uid, Vcs};
 
@@ -42,7 +43,7 @@ macro_rules! as_text {
 }
 
 as_integer!(Uid, TaskId);
-as_text!(Time, Status, Substate, AgentState, Role, Cause, Mode, Delivery, Vcs);
+as_text!(Time, Status, Substate, AgentState, Role, Cause, Mode, Delivery, Vcs, Stage, Hold);
 
 pub fn path(row: &Row, column: usize) -> rusqlite::Result<PathBuf> {
     row.get::<_, String>(column).map(PathBuf::from)

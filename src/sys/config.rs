@@ -26,6 +26,28 @@ pub struct Config {
     pub keys: BTreeMap<Spanned<String>, Keys>,
     pub workspace: WorkspaceConfig,
     pub messages: MessagesConfig,
+    pub executor: ExecutorConfig,
+    /// By the model's name.
+    pub prices: BTreeMap<String, Price>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExecutorConfig {
+    /// Before the first retry. It doubles with each.
+    pub backoff_seconds: f64,
+    /// Before an agent that has hit a usage limit is tried again.
+    pub limit_seconds: f64,
+}
+
+/// In dollars for a million tokens. A cache's tokens cost as input unless they have a price.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
 }
 
 /// Whether a spawned agent gets mu's tools.
@@ -122,6 +144,12 @@ impl Default for DashboardConfig {
     }
 }
 
+impl Default for ExecutorConfig {
+    fn default() -> Self {
+        Self { backoff_seconds: 5.0, limit_seconds: 900.0 }
+    }
+}
+
 impl Default for MessagesConfig {
     fn default() -> Self {
         Self { per_minute: 30, max_depth: 8, duplicate_seconds: 30 }
@@ -175,7 +203,7 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
         .map_err(|cause| at_offset(text, cause.span().map_or(0, |span| span.start), cause.message()))
 }
 
-fn at_offset(text: &str, offset: usize, message: &str) -> Error {
+pub(super) fn at_offset(text: &str, offset: usize, message: &str) -> Error {
     invalid(format!("line {}: {message}", text.get(..offset).unwrap_or_default().matches('\n').count() + 1))
 }
 

@@ -6,6 +6,7 @@ pub mod listener;
 pub mod lock;
 pub mod paths;
 pub mod process;
+pub mod workflow;
 
 use std::sync::{LazyLock, mpsc};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};

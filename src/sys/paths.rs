@@ -63,6 +63,11 @@ impl Paths {
         self.state.join("output").join(format!("{run}.txt"))
     }
 
+    /// Where the executor writes what a task's agent is to do.
+    pub fn brief(&self, task: Uid) -> PathBuf {
+        self.state.join(format!("briefs/{task}.md"))
+    }
+
     /// For what looking at a checkout has to write.
     pub fn scratch(&self) -> PathBuf {
         self.state.join("scratch")

@@ -59,6 +59,9 @@ fn of_task(scene: Scene, index: usize) -> Vec<Suggestion> {
         // What would have been right then may be wrong now.
         _ if scene.board.as_of.is_some() => Vec::new(),
         Status::Closed => vec![suggest::open(ws, name)],
+        Status::InProgress if scene.board.execution.job(task.uid).is_some_and(|job| job.is_under_way()) => {
+            vec![suggest::take_back(ws, name), suggest::close_by_force(ws, name)]
+        }
         Status::InProgress => vec![suggest::close(ws, name), suggest::release(ws, name)],
         Status::Open if task.is_parked() => vec![suggest::unpark(ws, name)],
         Status::Open if plan.is_blocked(index) => vec![suggest::tree(ws, name), suggest::park(ws, name)],
@@ -125,7 +128,12 @@ fn of_need(scene: Scene, need: &Need) -> Vec<Suggestion> {
     let mut commands = match (&need.workspace, &need.run) {
         (Some(workspace), _) => of_work(scene, need.kind, workspace),
         (_, Some(run)) => of_run(scene, need, run),
-        _ => Vec::new(),
+        _ => match need.kind {
+            Kind::Stuck => vec![suggest::authorise(ws, name), suggest::take_back(ws, name)],
+            Kind::Decision => vec![suggest::decide(ws, name)],
+            Kind::Unattended => vec![suggest::execute(ws), suggest::take_back(ws, name)],
+            _ => vec![suggest::workspaces(ws), suggest::take_back(ws, name)],
+        },
     };
     commands.extend(need.run.as_ref().map(|_| suggest::read(ws, name)));
     commands.extend(need.task.iter().map(|(ws, task)| suggest::show(ws, task)));

@@ -106,6 +106,7 @@ pub fn draw_tabs(
         tabs.extend(tab.map(|tab| (tab, rect)));
         left.push_span(span);
     }
+    left.extend(header::executor(scene).filter(|word| left.width() + word.width() < room));
     let progress = header::progress(scene, room.saturating_sub(left.width() + 2));
     paint(buffer, area, [spread(left, progress, room, look)]);
     (tabs, split(area, 1).1)

@@ -3,6 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use super::{Look, Role, Scene, cards, text};
+use crate::board::execution::State;
 use crate::board::{Need, Overview};
 use crate::model::AgentState;
 use crate::model::name::SCRATCH;
@@ -60,6 +61,17 @@ pub fn tabs(
             .then(|| (None, look.quiet(format!(" {}{}", look.glyphs.after, tabs.len() - 1 - last)))),
     );
     spans
+}
+
+/// How the executor stands, if it has work here.
+pub fn executor(Scene { board, look, .. }: Scene) -> Option<Span<'static>> {
+    let state = board.execution.state?;
+    let (role, glyph) = match state {
+        State::Running => (Role::Busy, look.glyphs.busy),
+        State::Paused => (Role::Warn, look.glyphs.parked),
+        State::Stopped => (Role::Quiet, look.glyphs.idle),
+    };
+    Some(look.span(role, format!("   {glyph} executor {state}")))
 }
 
 fn struck(span: Span<'static>) -> Span<'static> {

@@ -4,9 +4,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::board::orphans::Orphan;
-use crate::board::{Board, Check, Desk, Event, Member, Need, Overlap, Overview};
+use crate::board::usage::Usage;
+use crate::board::{Board, Check, Desk, Event, Execution, Member, Need, Overlap, Overview};
 use crate::history::log::Entry;
 use crate::history::{Entity, Verb};
+use crate::model::job::{Job, Stage};
 use crate::model::message::{Mark, Message, Posted};
 use crate::model::prompt::{Delivery, Prompt};
 use crate::model::suggest::Shell;
@@ -58,6 +60,7 @@ pub struct State<'a> {
     recent_closed: Vec<Task<'a>>,
     critical_path: Vec<&'a str>,
     workspaces: Vec<Value>,
+    executor: Value,
     remote_workers: Vec<Value>,
     recent: Vec<Value>,
 }
@@ -173,6 +176,45 @@ pub fn posted(posted: &Posted) -> Value {
     value
 }
 
+pub fn job((task, job): &(String, Job)) -> Value {
+    json!({
+        "taskName": task,
+        "authorised": job.is_on && job.stage != Stage::Done,
+        "cli": job.terms.cli,
+        "workflow": job.terms.workflow,
+        "max": job.terms.max,
+        "land": job.terms.lands,
+        "phase": job.phase,
+        "stage": job.stage,
+        "setbacks": job.setbacks,
+        "agentName": job.agent,
+        "hold": job.hold,
+        "why": job.hold.map(|_| &job.why),
+        "until": job.until,
+    })
+}
+
+fn execution(Execution { state, halt, jobs }: &Execution) -> Value {
+    let owing = jobs.iter().filter(|(_, job)| job.owes_a_verdict());
+    json!({
+        "state": state,
+        "halt": halt,
+        "jobs": jobs.iter().map(job).collect::<Vec<_>>(),
+        "owedVerdicts": owing.map(|(task, job)| json!({ "taskName": task, "phase": job.phase })).collect::<Vec<_>>(),
+    })
+}
+
+pub fn usage(usage: &Usage) -> Value {
+    json!({
+        "tokens": usage.tokens,
+        "totalTokens": usage.tokens.total(),
+        "cost": usage.cost,
+        "unpricedTokens": usage.unpriced_tokens,
+        "busyMs": usage.busy_ms,
+        "waitingMs": usage.waiting_ms,
+    })
+}
+
 pub fn orphan(pane: &Listed) -> Value {
     json!({ "paneId": pane.id, "command": pane.command, "title": pane.title, "window": pane.window })
 }
@@ -281,6 +323,7 @@ pub fn state<'a>(
         recent_closed: tasks(&plan.closed[..plan.closed.len().min(RECENT_CLOSED)]),
         critical_path: names(&plan.critical_path),
         workspaces: board.workspaces.iter().map(workspace).collect(),
+        executor: execution(&board.execution),
         remote_workers: remote
             .iter()
             .map(|(task, host, path)| json!({ "taskName": task, "host": host, "path": path }))

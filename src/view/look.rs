@@ -153,11 +153,15 @@ impl Look {
     pub fn need_mark(&self, kind: attention::Kind) -> (Role, &'static str, Role) {
         match kind {
             attention::Kind::Permission => (Role::Warn, self.glyphs.attention, Role::Attention),
-            attention::Kind::Error | attention::Kind::Died | attention::Kind::Prompt => {
-                (Role::Bad, self.glyphs.failed, Role::Alarm)
-            }
+            attention::Kind::Error
+            | attention::Kind::Stuck
+            | attention::Kind::Died
+            | attention::Kind::Prompt => (Role::Bad, self.glyphs.failed, Role::Alarm),
             attention::Kind::Waiting => (Role::Warn, self.glyphs.idle, Role::Attention),
             attention::Kind::Message => (Role::Warn, self.glyphs.bullet, Role::Attention),
+            attention::Kind::Decision => (Role::Warn, self.glyphs.attention, Role::Attention),
+            attention::Kind::Held => (Role::Warn, self.glyphs.parked, Role::Strong),
+            attention::Kind::Unattended => (Role::Warn, self.glyphs.idle, Role::Strong),
             attention::Kind::Silent => (Role::Warn, self.glyphs.unknown, Role::Strong),
             attention::Kind::Conflict => (Role::Bad, self.glyphs.attention, Role::Strong),
             attention::Kind::Unlanded => (Role::Good, self.glyphs.ahead, Role::Strong),

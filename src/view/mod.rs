@@ -19,6 +19,7 @@ pub mod table;
 pub mod text;
 pub mod theme;
 pub mod timeline;
+pub mod usage;
 pub mod wall;
 
 pub use cards::Card;

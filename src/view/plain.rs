@@ -2,7 +2,9 @@
 
 use super::cards::{self, Size};
 use super::{Card, Scene, Table, header};
+use crate::board::Execution;
 use crate::board::orphans::Orphan;
+use crate::model::text;
 use crate::mux::Listed;
 
 /// Wide enough that no column is narrowed.
@@ -13,6 +15,15 @@ pub fn board(scene: Scene) -> Vec<String> {
     let progress = header::progress(scene, ROOM).to_string();
     let progress = progress.split_once("  ").map_or("no tasks", |(_bar, words)| words);
     let mut lines = vec![format!("Workstream {}: {progress}", board.workstream.name)];
+    let Execution { state, halt, jobs } = &board.execution;
+    lines.extend(state.map(|state| {
+        format!(
+            "Executor {state}{}",
+            halt.iter().map(|why| format!(" ({})", text::line(why))).collect::<String>()
+        )
+    }));
+    let owing = jobs.iter().filter(|(_, job)| job.owes_a_verdict());
+    lines.extend(owing.map(|(task, job)| format!("Verdict owed: {} of {task}", job.phase)));
     let mut section = |title: &str, table: Table, most: usize| {
         let summary: Vec<_> = table.summary.iter().map(|span| &*span.content).collect();
         lines.extend([

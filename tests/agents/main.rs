@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cli;
+mod executor;
 mod mail;
 mod mock;
 mod rig;
@@ -32,7 +33,7 @@ macro_rules! for_each_cli {
     };
 }
 
-for_each_cli!(states, sends, workspaces);
+for_each_cli!(states, sends, workspaces, usage);
 
 /// The sandbox has pids of its own, as a container has, and its session's leader is outside it.
 #[test]

@@ -42,6 +42,8 @@ pub struct Request {
     pub body: Value,
     pub conversation: Vec<Part>,
     pub reply: Reply,
+    /// How many tokens its answer says were read.
+    pub input: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,6 +120,11 @@ impl Mock {
         messages
     }
 
+    /// All that it has reported for the agents' turns.
+    pub fn tokens(&self) -> usize {
+        self.turns().iter().map(|turn| turn.input + 10).sum()
+    }
+
     pub fn times_received(&self, text: &str) -> usize {
         self.messages_with(text).len()
     }
@@ -136,6 +143,10 @@ impl Drop for Mock {
 }
 
 impl Request {
+    pub fn is_a_call(&self) -> bool {
+        matches!(self.reply, Reply::Run(_))
+    }
+
     pub fn user_messages(&self) -> impl Iterator<Item = &str> {
         self.conversation.iter().filter_map(|part| match part {
             Part::User(text) | Part::Injected(text) => Some(text.trim()),
@@ -208,7 +219,9 @@ impl Shared {
         let (releases, started) = (self.releases.load(SeqCst), Instant::now());
         let held = |limit| self.releases.load(SeqCst) == releases && started.elapsed() < limit;
         let (model, tools) = (body["model"].clone(), body["tools"].to_string());
+        let input = 50 + self.requests.lock().unwrap().len();
         self.requests.lock().unwrap().push(Request {
+            input,
             path: path.clone(),
             body,
             conversation,
@@ -231,7 +244,7 @@ impl Shared {
             }
             return failure(out, 404, "no such endpoint");
         };
-        let open = |out| Stream::open(out, format, model);
+        let open = |out| Stream::open(out, format, model, input);
         match reply {
             Reply::Error(status) => failure(out, status, "scripted failure"),
             Reply::Aside => open(out)?.finish("Aside"),

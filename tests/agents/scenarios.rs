@@ -36,6 +36,46 @@ pub fn workspaces(rig: &Rig) {
     steps!(rig: task_in_a_workspace);
 }
 
+pub fn usage(rig: &Rig) {
+    let agrees = || {
+        let total = || rig.json("usage -w auth")["total"].take();
+        until("the totals to agree", || total()["totalTokens"] == rig.mock.tokens());
+        assert_eq!(total()["tokens"]["cacheRead"], 7 * rig.mock.turns().len());
+    };
+    rig.start();
+    rig.converse("One");
+    rig.deliver("Two [[run echo two]]");
+    until("the answer", || rig.show()["lastMessage"] == "The command is over");
+    agrees();
+    // A CLI saves its conversation a moment after the turn.
+    sleep(Duration::from_secs(1));
+    rig.kill();
+    until("the reaper", || rig.agent("show", "").code == Some(3));
+    rig.spawn("--resume");
+    rig.comes_up();
+    rig.converse("Three");
+    assert!(rig.mock.in_conversation("One"));
+    agrees();
+    rig.send("--fresh", "Four");
+    rig.answers("Four");
+    agrees();
+    let models = rig.json("usage --by model -w auth")["items"].take();
+    let model = rig.mock.turns()[0].body["model"].as_str().unwrap_or("gemini-2.5-flash").to_owned();
+    assert!(
+        models
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["name"] == model && it["totalTokens"] == rig.mock.tokens()),
+        "{models}"
+    );
+    eprintln!(
+        "{} made {} requests beside its turns",
+        rig.cli,
+        rig.mock.requests().len() - rig.mock.turns().len()
+    );
+}
+
 fn start_up(rig: &Rig) {
     let provider = if matches!(rig.cli, Cli::Pi | Cli::Opencode) { "mock/" } else { "" };
     assert_eq!(

@@ -100,16 +100,18 @@ pub struct Stream<'a> {
     format: Format,
     model: Value,
     id: String,
+    /// How many tokens it says that it has read, of which 7 were cached. It always says 10 for those written.
+    input: usize,
     said: String,
 }
 
 impl<'a> Stream<'a> {
-    pub fn open(out: &'a mut dyn Write, format: Format, model: Value) -> io::Result<Self> {
+    pub fn open(out: &'a mut dyn Write, format: Format, model: Value, input: usize) -> io::Result<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let id = format!("mock_{}", COUNT.fetch_add(1, Ordering::Relaxed));
         write!(out, "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/event-stream\r\n")?;
         write!(out, "transfer-encoding: chunked\r\n\r\n")?;
-        let mut stream = Self { out, format, model, id, said: String::new() };
+        let mut stream = Self { out, format, model, id, input, said: String::new() };
         match format {
             Format::Messages => stream.event(json!({"type": "message_start", "message": {
                 "type": "message",
@@ -117,7 +119,7 @@ impl<'a> Stream<'a> {
                 "model": stream.model,
                 "role": "assistant",
                 "content": [],
-                "usage": {"input_tokens": 50, "output_tokens": 0},
+                "usage": {"input_tokens": input - 7, "cache_read_input_tokens": 7, "output_tokens": 0},
             }}))?,
             Format::Responses => {
                 stream.event(json!({"type": "response.created", "response": {"id": stream.id}}))?
@@ -242,7 +244,12 @@ impl<'a> Stream<'a> {
 
     fn end_response(&mut self, item: Value) -> io::Result<()> {
         self.item("done", item)?;
-        let usage = json!({"input_tokens": 50, "output_tokens": 10, "total_tokens": 60});
+        let usage = json!({
+            "input_tokens": self.input,
+            "input_tokens_details": {"cached_tokens": 7},
+            "output_tokens": 10,
+            "total_tokens": self.input + 10,
+        });
         self.event(json!({"type": "response.completed", "response": {"id": self.id, "usage": usage}}))
     }
 
@@ -252,14 +259,24 @@ impl<'a> Stream<'a> {
             "id": self.id,
             "model": self.model,
             "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
-            "usage": finish.map(|_| json!({"prompt_tokens": 50, "completion_tokens": 10, "total_tokens": 60})),
+            "usage": finish.map(|_| json!({
+                "prompt_tokens": self.input,
+                "prompt_tokens_details": {"cached_tokens": 7},
+                "completion_tokens": 10,
+                "total_tokens": self.input + 10,
+            })),
         }))
     }
 
     fn candidate(&mut self, part: Value, finish: Option<&str>) -> io::Result<()> {
         self.event(json!({
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": finish}],
-            "usageMetadata": {"promptTokenCount": 50, "candidatesTokenCount": 10, "totalTokenCount": 60},
+            "usageMetadata": {
+                "promptTokenCount": self.input,
+                "cachedContentTokenCount": 7,
+                "candidatesTokenCount": 10,
+                "totalTokenCount": self.input + 10,
+            },
         }))
     }
 

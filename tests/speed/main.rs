@@ -1,7 +1,8 @@
 //! `cargo bench`: the speed targets, measured on the release binary beside the floor.
-//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits, graphs, history, sync, messages.
+//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits, graphs, history, sync, messages, executor.
 #![allow(clippy::unwrap_used)]
 
+mod executor;
 mod messages;
 mod plan;
 mod screen;
@@ -35,6 +36,9 @@ fn main() {
     }
     if wants("messages") {
         messages::run();
+    }
+    if wants("executor") {
+        executor::run();
     }
     let needs_a_crew = ["verbs", "screen", "keys", "idle", "waits"].into_iter().any(wants);
     for tasks in sizes.into_iter().filter(|_| needs_a_crew) {

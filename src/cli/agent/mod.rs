@@ -10,10 +10,12 @@ use serde_json::json;
 
 use super::output::{self, Reply, plain};
 use super::{Context, input, me, workspace};
+use crate::board::usage;
 use crate::board::{Facts, Member, agents};
 use crate::crew::{Disposal, Reaped};
 use crate::model::text::some_of;
 use crate::model::{self, Agent, AgentState, Error, Result};
+use crate::store::Whose;
 use crate::sys;
 use crate::view::{Role, json, plain};
 
@@ -216,10 +218,19 @@ fn show(context: &mut Context, name: &str, lines: usize) -> Result<()> {
     let db = context.crew.db();
     let member = member(context, db.agent(&db.workstream(&agent.workstream)?, &agent.name)?, &facts)?;
     let (scrollback, _) = context.crew.read(&agent, input::limit(lines))?;
+    let whose = Whose::Run(member.agent.run.token);
+    context.crew.collect_usage(whose)?;
+    let usage = usage::total(context.crew.db(), whose)?;
+    let used = Some(crate::view::usage::summary(&usage).join(", ")).filter(|words| !words.is_empty());
     if context.out.is_json {
-        return context.out.json(&json!({ "agent": json::agent(&member), "scrollback": scrollback, "lastMessage": context.crew.db().last_message(member.agent.run.token)? }));
+        return context.out.json(&json!({ "agent": json::agent(&member), "usage": json::usage(&usage), "scrollback": scrollback, "lastMessage": context.crew.db().last_message(member.agent.run.token)? }));
     }
-    context.out.lines(describe(&member).into_iter().chain([String::new(), scrollback]))
+    context.out.lines(
+        describe(&member)
+            .into_iter()
+            .chain(used.map(|used| format!("  usage      : {used}")))
+            .chain([String::new(), scrollback]),
+    )
 }
 
 fn read(context: &mut Context, name: &str, lines: usize) -> Result<()> {

@@ -103,6 +103,7 @@ pub fn spawn(context: &mut Context, args: &Spawn) -> Result<()> {
         from: args.from.clone(),
         task,
         prompt: input::optional_text(&args.send)?,
+        duty: None,
     };
     let mut items = Vec::new();
     let outcome = (0..args.count.unwrap_or(1)).try_for_each(|_| {

@@ -68,10 +68,18 @@ pub fn close(context: &mut Context, args: &Close) -> Result<Reply> {
     }
     let task = context.reference(&args.task.task.id)?;
     let (why, evidence) = (input::optional_text(&args.why)?, input::optional_text(&args.task.evidence)?);
-    let moved = context
-        .crew
-        .close(&task, Closing { substate: args.substate, why, evidence, if_ready: args.if_ready })?;
+    let moved = context.crew.close(
+        &task,
+        Closing { substate: args.substate, why, evidence, if_ready: args.if_ready, force: args.force },
+    )?;
     let (ws, done) = (&task.workstream, format!("Closed {}", task.name));
+    if let Some(phase) = &moved.ended_phase {
+        let line =
+            format!("Handed in {phase} of {}. The executor takes it from here, so end your turn.", task.name);
+        let mut json = reply(ws, &moved, done, String::new()).json;
+        json["endedPhase"] = phase.as_str().into();
+        return Ok(Reply::new(line, json));
+    }
     if !moved.task.is_closed() {
         let mut reply =
             reply(ws, &moved, done, format!("still waits for {}", some_of(&moved.open_blockers, 12)));

@@ -81,6 +81,8 @@ pub enum Verb {
     Close(Close),
     /// Wait until tasks are closed; exit 5 on a timeout, 6 if an owner dies, 7 if one stalls
     Wait(super::wait::Tasks),
+    /// Let the executor run tasks; `mu next` starts it
+    Auto(super::executor::Auto),
     /// Reopen a task
     Open(Evidenced),
     /// Keep a task out of the ready set; its dependents go on waiting
@@ -237,6 +239,9 @@ pub struct Close {
     /// Do nothing while a blocker is open
     #[arg(long)]
     if_ready: bool,
+    /// Close it even if the executor has not taken it through its workflow
+    #[arg(long)]
+    force: bool,
 }
 
 #[derive(Args)]
@@ -299,6 +304,7 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
         Verb::Claim(args) => lifecycle::claim(context, args),
         Verb::Release { task, reopen } => lifecycle::release(context, task, *reopen),
         Verb::Close(args) => lifecycle::close(context, args),
+        Verb::Auto(args) => super::executor::auto(context, args),
         Verb::Open(args) => lifecycle::open(context, args),
         Verb::Park { task, why } => lifecycle::park(context, &task.id, why),
         Verb::Unpark(task) => lifecycle::unpark(context, &task.id),

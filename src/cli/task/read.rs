@@ -5,12 +5,14 @@ use serde_json::json;
 use super::{Filter, Notes};
 use crate::board::Plan;
 use crate::board::tree::{self, Branch};
+use crate::board::usage;
 use crate::cli::output::{Out, plain};
 use crate::cli::{Context, input};
 use crate::model::graph::Toward;
 use crate::model::task::Order;
 use crate::model::{Error, Note, Result, Task, text};
 use crate::store::TaskFilter;
+use crate::store::Whose;
 use crate::sys;
 use crate::view::glyphs::UNICODE;
 use crate::view::graph::{self, Format};
@@ -79,6 +81,8 @@ pub fn show(context: &mut Context, id: &str) -> Result<()> {
         db.notes(task.id).map(|notes| (ws, task, blockers, dependents, notes))
     })?;
     let actor = task.state.holder.as_ref().filter(|holder| holder.run.is_none()).map(|holder| &holder.name);
+    let (job, usage) =
+        (context.crew.db().job(task.uid)?, usage::total(context.crew.db(), Whose::Task(task.uid))?);
     let here = sys::hostname();
     let held_elsewhere = task.elsewhere(&here).and(task.holder_from(&here));
     if context.out.is_json {
@@ -90,7 +94,9 @@ pub fn show(context: &mut Context, id: &str) -> Result<()> {
             "dependents": dependents,
             "notes": notes.iter().map(json::note).collect::<Vec<_>>(),
             "lastClaimActor": actor,
-        "heldElsewhereBy": held_elsewhere,
+            "heldElsewhereBy": held_elsewhere,
+            "auto": job.map(|job| json::job(&(task.name.clone(), job))),
+            "usage": json::usage(&usage),
         }));
     }
     let owner = match (&task.owner, actor, task.holder_name()) {
@@ -114,6 +120,19 @@ pub fn show(context: &mut Context, id: &str) -> Result<()> {
         ("updated", Some(task.updated_at.to_string())),
         ("claimed", task.state.claimed_at.map(|at| at.to_string())),
         ("closed", task.state.closed_at.map(|at| at.to_string())),
+        (
+            "auto",
+            job.filter(|job| job.is_on && !task.is_closed()).map(|job| {
+                let hold = job.hold.map_or(String::new(), |_| format!(": {}", text::line(&job.why)));
+                format!(
+                    "workflow {}, at {} ({}){hold}",
+                    job.terms.workflow,
+                    job.doing(),
+                    job.hold.map_or(job.stage.to_string(), |it| it.to_string())
+                )
+            }),
+        ),
+        ("usage", Some(crate::view::usage::summary(&usage).join(", ")).filter(|words| !words.is_empty())),
         ("blocked by", names(&blockers)),
         ("blocks", names(&dependents)),
     ];

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use self::program::Program;
+use super::executor::{self, Duty};
 use super::session::NewPane;
 use super::{Crew, Freeing, Ref, Session, claims, launch, send, workstreams};
 use crate::harness::Wiring;
@@ -43,6 +44,7 @@ pub struct Spawn {
     /// The task to claim for it, and the key of this attempt at that task.
     pub task: Option<(String, String)>,
     pub prompt: Option<String>,
+    pub duty: Option<Duty>,
 }
 
 pub struct Spawned {
@@ -103,6 +105,12 @@ impl Crew {
             )));
         }
         let brief = spawn.task.as_ref().map(|(task, _)| suggest::brief_text(&ws.name, task));
+        // A program with no adapter might be a shell, so it only gets the variables.
+        let duty = spawn.duty.as_ref().filter(|_| run.adapter.is_some());
+        let brief = duty
+            .map(|duty| if run.harness.is_some() { &duty.brief } else { &duty.pointer })
+            .cloned()
+            .or(brief);
         let prompt = spawn
             .prompt
             .as_ref()
@@ -146,7 +154,7 @@ impl Crew {
             Err(error) => {
                 return Err(self.roll_back(
                     &ws,
-                    workspace.filter(|_| inherited.is_none()),
+                    workspace.filter(|_| inherited.is_none() && spawn.duty.is_none()),
                     prompt.as_ref(),
                     error,
                 ));
@@ -201,6 +209,10 @@ impl Crew {
             ("MU_SESSION", ws.name.clone()),
         ];
         environment.extend(own.map(|(name, value)| (name.into(), value)));
+        for Duty { task, brief_file, .. } in spawn.duty.iter() {
+            environment.insert("MU_TASK".into(), task.clone());
+            environment.insert("MU_BRIEF_FILE".into(), brief_file.to_string_lossy().into());
+        }
         let orders = launch::prepare(&self.paths, &run, &program.line, arguments, environment)?;
         let mu = paths::this_program()?;
         let command = [mu.as_os_str(), OsStr::new("launch"), orders.path().as_os_str()];
@@ -269,6 +281,7 @@ impl Crew {
             })?;
             warnings.extend(claims::take(&mut action, ws, task, Some(&agent), false, None)?.warnings);
         }
+        spawn.duty.iter().try_for_each(|duty| executor::enlist(&mut action, ws, duty, &agent))?;
         prompt.map(|prompt| send::enqueue(&mut action, ws, &run.name, prompt, false)).transpose()?;
         send::mail::queue_rest(&action, run)?;
         action.commit().map(|()| agent)
@@ -369,6 +382,11 @@ impl Crew {
             (Some(cli), spawn.model.take().or(model), spawn.cwd.take().or(Some(cwd)));
         spawn.check().map(|()| conversation)
     }
+}
+
+/// Whether a spawn of this CLI, or of the default one, would find its program.
+pub(super) fn check_cli(cli: Option<&str>) -> Result<()> {
+    Program::choose(&Config::load()?, cli, None).map(drop)
 }
 
 impl Spawn {

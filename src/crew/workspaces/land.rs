@@ -5,6 +5,7 @@ use super::refresh::Moving;
 use super::script::Script;
 use crate::crew::{Crew, Ref};
 use crate::model::{Error, Result, Workspace, suggest, text};
+use crate::store::Durability;
 use crate::sys::{Config, lock};
 use crate::vcs::{self, Commit, OnConflict, Standing};
 
@@ -68,10 +69,18 @@ impl Crew {
             let workspace = Workspace { fork: standing.head, base_seen: standing.base, ..moving.workspace };
             let words = format!("landed {} on {}", text::count(commits.len(), "commit"), workspace.base);
             self.record_move("workspace.land", &ws, &workspace, words)?;
+            let tx = self.writer.begin(Durability::Relaxed)?;
+            tx.record_landing(&workspace.branch).and_then(|()| tx.commit())?;
             return Ok(Landed { workspace, commits, was_checked: verify.is_some(), submodules });
         }
         let message = format!("{} moved {TRIES} times during the landing; nothing has landed", known.base);
         Err(Error::conflict("BaseMovedError", message).suggest(suggest::land(&ws.name, &known.name)))
+    }
+
+    /// Runs a check in the workspace as it is. `state` says how things stand if that fails.
+    pub(in crate::crew) fn check_workspace(&self, named: &Ref, line: &str, state: &str) -> Result<()> {
+        let (_, workspace, held) = self.queue_for(named)?;
+        self.run_script(Script::Check, line, &workspace, state, &held)
     }
 
     /// An agent that has closed its task may still be writing its last words, and that is no obstacle.

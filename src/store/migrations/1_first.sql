@@ -255,6 +255,74 @@ CREATE INDEX message_marks_message ON message_marks (message);
 -- It is split into eras of 4,096 marks, or a send would write one page for each of its recipients.
 CREATE INDEX message_marks_inbox ON message_marks (id >> 12, recipient, acked_at, prompt, workstream);
 
+-- model::Job describes the columns.
+CREATE TABLE jobs (
+  task INTEGER PRIMARY KEY,
+  workstream INTEGER NOT NULL,
+  is_on INTEGER NOT NULL,
+  cli TEXT NOT NULL,
+  workflow TEXT NOT NULL,
+  max_tries INTEGER NOT NULL,
+  lands INTEGER NOT NULL,
+  place INTEGER NOT NULL,
+  is_edited INTEGER NOT NULL,
+  stage TEXT NOT NULL,
+  phase TEXT NOT NULL,
+  judges INTEGER NOT NULL,
+  is_approved INTEGER NOT NULL,
+  setbacks INTEGER NOT NULL,
+  agent TEXT,
+  run INTEGER,
+  feedback TEXT,
+  was_reminded INTEGER NOT NULL,
+  hold TEXT,
+  why TEXT NOT NULL,
+  until TEXT,
+  since TEXT NOT NULL
+);
+CREATE INDEX jobs_open ON jobs (workstream) WHERE is_on AND stage != 'done';
+CREATE INDEX jobs_in_hand ON jobs (workstream) WHERE is_on AND stage != 'done' AND (agent IS NOT NULL OR hold IS NOT NULL);
+CREATE INDEX jobs_agent ON jobs (workstream, agent) WHERE agent IS NOT NULL;
+
+CREATE TABLE executors (workstream INTEGER PRIMARY KEY, pid INTEGER NOT NULL, birthmark TEXT);
+CREATE TABLE pauses (workstream INTEGER PRIMARY KEY, why TEXT NOT NULL);
+-- The tasks that `human-needed` has made.
+CREATE TABLE decisions (task INTEGER PRIMARY KEY, stops INTEGER NOT NULL);
+
+-- One for each claim by an agent. `branch` is that of its checkout, until the work has landed.
+CREATE TABLE stints (
+  task INTEGER NOT NULL,
+  run INTEGER NOT NULL,
+  since TEXT NOT NULL,
+  until TEXT,
+  phase TEXT,
+  branch TEXT
+);
+CREATE INDEX stints_task ON stints (task);
+CREATE INDEX stints_run ON stints (run);
+CREATE INDEX stints_unlanded ON stints (branch) WHERE branch IS NOT NULL;
+
+-- store::Transcript and model::Spend describe the columns.
+CREATE TABLE transcripts (
+  path TEXT PRIMARY KEY,
+  run INTEGER NOT NULL,
+  position INTEGER NOT NULL DEFAULT 0,
+  memo TEXT NOT NULL DEFAULT 'null'
+);
+CREATE INDEX transcripts_run ON transcripts (run);
+CREATE TABLE usage (
+  key INTEGER PRIMARY KEY,
+  run INTEGER NOT NULL,
+  at TEXT NOT NULL,
+  model TEXT,
+  input INTEGER NOT NULL,
+  output INTEGER NOT NULL,
+  cache_read INTEGER NOT NULL,
+  cache_write INTEGER NOT NULL,
+  cost REAL
+);
+CREATE INDEX usage_run ON usage (run, at);
+
 -- The journal of `agent spawn --task`, by which the same command again starts nothing new.
 CREATE TABLE spawn_attempts (
   task INTEGER NOT NULL,

@@ -20,6 +20,7 @@ pub fn messages<'a>(scene: Scene<'a>, all: &'a [Posted]) -> Table<'a> {
         };
         let cells = vec![
             look.line(role, glyph),
+            look.line(Role::Quiet, format!("#{}", message.id)),
             look.line(role, words),
             look.age(message.at, scene.now),
             look.line(Role::Agent, &message.sender),
@@ -40,6 +41,7 @@ pub fn messages<'a>(scene: Scene<'a>, all: &'a [Posted]) -> Table<'a> {
             .line(Role::Quiet, "No messages yet. Agents send them with mu msg send, and so can you"),
         columns: vec![
             Column::GLYPH,
+            Column::left(widest(&|posted| posted.message.id.to_string().len() + 1)).close(),
             Column::left(12).optional(),
             Column::AGE,
             Column::names(widest(&|posted| text::width(&posted.message.sender)).min(20)).close(),

@@ -26,11 +26,18 @@ pub fn ready(scene: Scene) -> Table {
 
 pub fn in_progress(scene: Scene) -> Table {
     let (plan, look) = (&*scene.board.plan, scene.look);
+    let phase =
+        move |task: usize| scene.board.execution.job(plan.tasks[task].uid).map_or("", |job| job.doing());
     let middle = move |_, task: usize| {
         let claimed = plan.tasks[task].state.claimed_at;
-        vec![holder(scene, task), claimed.map(|at| look.age(at, scene.now)).unwrap_or_default()]
+        vec![
+            holder(scene, task),
+            look.line(Role::Active, phase(task)),
+            claimed.map(|at| look.age(at, scene.now)).unwrap_or_default(),
+        ]
     };
-    let columns = [Column::names(scene.name_width()), Column::AGE];
+    let phases = Column::fitting(plan.in_progress.iter().map(|&task| phase(task)));
+    let columns = [Column::names(scene.name_width()), phases, Column::AGE];
     table(scene, Some(&plan.in_progress), &columns, "Nothing is claimed; mu task claim starts a task", middle)
 }
 

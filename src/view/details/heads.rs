@@ -10,7 +10,7 @@ use crate::model::suggest::Shell;
 use crate::model::text::{count, some_of};
 use crate::model::{Suggestion, Time};
 use crate::vcs::Diff;
-use crate::view::{Key, Role, Scene, text};
+use crate::view::{Key, Role, Scene, commands, text};
 
 /// How many of a task's neighbours are listed.
 const NEIGHBOURS: usize = 12;
@@ -56,6 +56,18 @@ fn task(page: &mut Page, scene: Scene, index: usize) -> String {
     if let Some(name) = look.holder(task) {
         let state = scene.owner_of(index).filter(|_| !task.is_closed()).map(|member| state_of(scene, member));
         page.field("owner", look.dotted([look.span(Role::Agent, name)].into_iter().chain(state)));
+    }
+    if let Some(job) = scene.board.execution.job(task.uid) {
+        let parts = [
+            Some(look.span(Role::Active, job.doing())),
+            Some(look.span(Role::Text, format!("workflow {}", job.terms.workflow))),
+            Some(look.span(
+                Role::Text,
+                format!("try {} of {}", (job.setbacks + 1).min(job.terms.max), job.terms.max),
+            )),
+            job.hold.map(|_| look.span(Role::Warn, &job.why)),
+        ];
+        page.field("phase", look.dotted(parts.into_iter().flatten()));
     }
     let frees = plan.downstream_counts(&[index])[0];
     let worth = [
@@ -278,7 +290,10 @@ fn need(page: &mut Page, scene: Scene, need: &Need) -> String {
         look.quiet(format!("  {}", ago(scene, need.since))),
     ]);
     page.lines.push(Line::default());
-    if need.message.is_some() {
+    if let Some(id) = need.message {
+        page.plain_field(&format!("#{id}"), &need.detail);
+        commands::of(scene, &Key::Message(id)).iter().rev().skip(1).for_each(|next| command(page, next));
+        page.heading("Thread");
         return need.name.clone();
     }
     if !need.detail.is_empty() {

@@ -15,6 +15,7 @@ pub use pane::safe;
 use super::{Key, Look, Role, Scene, cards, text};
 use crate::board::Event;
 use crate::board::detail::{Content, Moment, Topic};
+use crate::board::usage::Usage;
 use crate::history::log::Entry;
 
 #[derive(Default)]
@@ -50,7 +51,16 @@ pub fn topic(scene: Scene, key: &Key) -> Option<Topic> {
         Key::Need(id) => {
             let need = scene.need(id)?;
             let pane = need.run.as_ref().map(|run| Topic::Run(run.token));
-            need.message.map(Topic::Thread).or(need.workspace.clone().map(Topic::Work)).or(pane)
+            need.message.map(Topic::Thread).or(need.workspace.clone().map(Topic::Work)).or(pane).or_else(
+                || {
+                    let (plan, (ws, name)) = (&scene.board.plan, need.task.as_ref()?);
+                    let task = plan
+                        .tasks
+                        .iter()
+                        .find(|task| task.name == *name && *ws == scene.board.workstream.name)?;
+                    Some(Topic::Task(task.uid, None))
+                },
+            )
         }
         Key::Message(id) => Some(Topic::Thread(*id)),
         Key::Event(seq) => Some(Topic::Entry(*seq)),
@@ -64,9 +74,13 @@ pub fn body(scene: Scene, content: &Content, room: usize) -> Body {
     let look = scene.look;
     let mut page = Page { look, room, lines: Vec::new() };
     match content {
-        Content::Story(moments) => page.timeline(moments),
+        Content::Story(moments, usage) => {
+            page.usage(usage);
+            page.timeline(moments);
+        }
         Content::Entry(entry) => page.entry(entry),
-        Content::Run { turns, screen } => {
+        Content::Run { turns, usage, screen } => {
+            page.usage(usage);
             let live_from = Some(pane::write(&mut page, turns, screen));
             return Body { lines: page.lines, live_from, ..Body::default() };
         }
@@ -121,6 +135,16 @@ impl Page<'_> {
             text::spaces(1),
             self.look.span(Role::Border, rule),
         ]);
+    }
+
+    fn usage(&mut self, usage: &Usage) {
+        let parts = self
+            .look
+            .dotted(super::usage::summary(usage).iter().map(|part| self.look.span(Role::Text, part)));
+        if !parts.is_empty() {
+            self.heading("Usage");
+            self.paragraph(parts.into());
+        }
     }
 
     fn timeline(&mut self, moments: &[Moment]) {

@@ -35,6 +35,7 @@ pub fn lane<'a>(
         let ((role, glyph, _), width) = (outcome(look, claim), (run.len() - 1).max(1));
         let name =
             task(claim).map_or("deleted".into(), |task| scene.ids.short(&task.name, look.glyphs.ellipsis));
+        let name = claim.phase.iter().fold(name, |name, phase| format!("{name} {phase}"));
         let words = if width > 3 {
             text::clip(format!("{glyph} {name}").into(), width, look.glyphs.ellipsis).to_string()
         } else {
@@ -87,6 +88,7 @@ pub fn about(
     };
     let parts = [
         Some(look.span(Role::Id, task.map_or("a deleted task", |task| &task.name))),
+        claim.phase.as_ref().map(|phase| look.span(Role::Active, phase)),
         Some(look.span(role, format!("{glyph} {word}"))),
         Some(look.span(
             Role::Text,
@@ -109,6 +111,7 @@ fn outcome(look: &Look, claim: &Claim) -> (Role, &'static str, &'static str) {
         None => (Role::Active, look.glyphs.busy, "in progress"),
         Some(Substate::Done) => (Role::Closed, look.glyphs.done, "done"),
         Some(other) if other.status() == Status::Closed => (Role::Quiet, look.glyphs.dropped, other.into()),
+        Some(Substate::Active) if claim.phase.is_some() => (Role::Closed, look.glyphs.after, "handed on"),
         Some(_) => (Role::Quiet, look.glyphs.repeat, "left unfinished"),
     }
 }

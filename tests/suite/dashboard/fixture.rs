@@ -407,6 +407,7 @@ fn invented(topic: &Topic) -> Option<Content> {
                 turn(9, AgentState::Busy, "Bash npm run build"),
                 turn(2, AgentState::NeedsPermission, "Bash rm -rf dist"),
             ],
+            usage: Default::default(),
             screen: Ok(PANE.into()),
         },
         Topic::Work(workspace) => {

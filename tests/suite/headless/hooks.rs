@@ -7,18 +7,18 @@ use crate::support::{Home, eventually, finish};
 
 /// It has to succeed in silence.
 #[track_caller]
-fn hook(home: &Home, cli: &str, run: &str, payload: &str) {
+pub fn hook(home: &Home, cli: &str, run: &str, payload: &str) {
     let outcome = finish(home.mu(&format!("hook {cli}")).env("MU_AGENT_RUN", run), payload);
     assert_eq!((outcome.code, &*outcome.stdout, &*outcome.stderr), (Some(0), "", ""), "{payload}");
 }
 
-fn event(name: &str, mut fields: Value) -> String {
+pub fn event(name: &str, mut fields: Value) -> String {
     (fields["hook_event_name"], fields["session_id"]) = (name.into(), "2566ac4f".into());
     fields.to_string()
 }
 
 /// Spawns a stand-in for claude that does nothing, and returns its run.
-fn claude(home: &Home) -> String {
+pub fn claude(home: &Home) -> String {
     let stub = home.script("claude", "read -r _");
     run(&mut home.mu_finding(&stub, "agent spawn auth/worker-1 --cli claude")).succeeded();
     home.json("agent show auth/worker-1")["agent"]["incarnation"].as_str().unwrap().into()

@@ -100,12 +100,11 @@ fn a_bad_send_stores_nothing() {
     }
     home.refused("msg send worker-1 Hello --reply 9 -w auth", 3, "MessageNotFoundError");
     home.refused("msg inbox --for nobody -w auth", 3, "AgentNotFoundError");
-    for rest in
-        ["worker-1 ' '", ", Hello", "worker-1,other/worker-1 Hello", &format!("human {}", "x".repeat(16_001))]
-    {
+    for rest in ["worker-1 ' '", ", Hello", "worker-1,other/worker-1 Hello"] {
         home.refused(&format!("msg send {rest} -w auth"), 2, "UsageError");
     }
     assert_has(&run(&mut home.by("ghost-1", "msg send human Boo -w auth")).failed(3), &["not a live agent"]);
+    home.refused(&format!("msg send human {} -w auth", "x".repeat(16_001)), 2, "MessageTooLongError");
     home.refused("agent spawn auth/human --cli sh", 2, "UsageError");
     assert_eq!(home.rows_in("messages"), 0);
 }
@@ -188,6 +187,7 @@ fn each_guard_names_its_bound_and_can_be_lifted() {
     home.ok("msg send worker-1 'Go on' --reply 4 -w auth");
     home.said("worker-1", "send worker-2 Ping --reply 5");
     assert_has(&refusal("worker-1", "worker-2 More"), &["3 messages within a minute", "messages.per_minute"]);
+    home.said("worker-1", "send human Throttled --reply '#1'");
     home.configure("[messages]\nper_minute = 0\nmax_depth = 0\nduplicate_seconds = 0");
     (0..2).for_each(|_| drop(home.said("worker-1", "send worker-2 Pong --reply 3")));
 }

@@ -1,0 +1,117 @@
+//! How the executor stands in a workstream, and what it needs a person for.
+
+use super::Need;
+use super::attention::Kind;
+use crate::model::job::{Hold, Job, Stage};
+use crate::model::{Result, Time, Uid, Workstream};
+use crate::store::Db;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Execution {
+    /// `None` where it has nothing to do.
+    pub state: Option<State>,
+    /// Why nothing may start.
+    pub halt: Option<String>,
+    /// Those that have begun or are held up, each with its task's name.
+    pub jobs: Vec<(String, Job)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Serialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Running,
+    Paused,
+    Stopped,
+}
+
+impl Execution {
+    pub fn of(db: &Db, ws: &Workstream) -> Result<Self> {
+        let (halt, is_running, mut jobs) = (halt(db, ws)?, db.executor(ws)?.is_some(), Vec::new());
+        for job in db.jobs_in_hand()?.into_iter().filter(|job| job.workstream == ws.uid) {
+            jobs.extend(
+                db.task_by_uid(job.task)?.filter(|task| !task.is_closed()).map(|task| (task.name, job)),
+            );
+        }
+        let has_work = is_running || db.has_open_jobs(ws)?;
+        let state = match halt {
+            Some(_) if has_work || db.pause(ws)?.is_some() => Some(State::Paused),
+            _ if is_running => Some(State::Running),
+            _ => has_work.then_some(State::Stopped),
+        };
+        Ok(Self { state, halt, jobs })
+    }
+
+    pub fn job(&self, task: Uid) -> Option<&Job> {
+        self.jobs.iter().map(|(_, job)| job).find(|job| job.task == task)
+    }
+}
+
+/// Why nothing may start: a pause, or a decision that is owed.
+pub fn halt(db: &Db, ws: &Workstream) -> Result<Option<String>> {
+    let decision =
+        db.decisions()?.into_iter().find(|decision| decision.stops && decision.workstream == ws.name);
+    let decision = decision.map(|decision| format!("{} waits for a person", decision.task));
+    Ok(db.pause(ws)?.map(|why| format!("paused: {why}")).or(decision))
+}
+
+/// Adds the executor's own needs, and takes out those of agents that it is seeing to.
+pub(super) fn amend_needs(db: &Db, needs: &mut Vec<Need>) -> Result<()> {
+    for decision in db.decisions()? {
+        let need = of_task(Kind::Decision, &decision.workstream, &decision.task, decision.since);
+        needs.push(Need { headline: "is yours to decide".into(), detail: decision.title, ..need });
+    }
+    for ws in db.workstreams()? {
+        let Execution { state: Some(state), jobs, .. } = Execution::of(db, &ws)? else { continue };
+        for (task, job) in &jobs {
+            let (kind, headline) = match job.hold {
+                Some(Hold::Stuck) => (Kind::Stuck, "is stuck"),
+                Some(Hold::Limit) => (Kind::Held, "hit a usage limit"),
+                Some(Hold::Blockers) => (Kind::Held, "cannot start"),
+                _ => continue,
+            };
+            let need = of_task(kind, &ws.name, task, job.since);
+            needs.push(Need { headline: headline.into(), detail: job.why.clone(), ..need });
+        }
+        let is_seen_to = |need: &Need| {
+            let is_its = |job: &Job| need.run.as_ref().is_some_and(|run| Some(run.token) == job.run);
+            let is_in_hand = |job: &Job| match job.hold {
+                Some(Hold::Stuck | Hold::Limit) => true,
+                Some(Hold::Idle) => false,
+                _ => {
+                    state == State::Running && need.headline != super::attention::HOLDS_UP
+                        || job.stage != Stage::Working
+                }
+            };
+            matches!(need.kind, Kind::Error | Kind::Died | Kind::Waiting)
+                && jobs.iter().any(|(_, job)| is_its(job) && is_in_hand(job))
+        };
+        needs.retain(|need| !is_seen_to(need));
+        if state == State::Stopped {
+            let is_due = |job: &Job| !job.is_stuck() && !matches!(job.stage, Stage::Waiting | Stage::Working);
+            let due = jobs.iter().find(|(_, job)| is_due(job)).map(|(task, job)| (task.clone(), job.since));
+            needs.extend(due.or(db.a_ready_job(&ws)?).map(|(task, since)| Need {
+                headline: "has no executor".into(),
+                detail: "it is authorised and ready; mu next runs it".into(),
+                ..of_task(Kind::Unattended, &ws.name, &task, since)
+            }));
+        }
+    }
+    Ok(())
+}
+
+fn of_task(kind: Kind, workstream: &str, task: &str, since: Time) -> Need {
+    Need {
+        kind,
+        workstream: workstream.into(),
+        name: task.into(),
+        run: None,
+        workspace: None,
+        since,
+        headline: String::new(),
+        detail: String::new(),
+        task: Some((workstream.into(), task.into())),
+        prompt: None,
+        message: None,
+    }
+}

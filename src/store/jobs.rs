@@ -1,0 +1,246 @@
+//! The executor's jobs, what halts it, and the stints of agents on tasks.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use rusqlite::{Params, Row, params};
+
+use super::{Db, Tx};
+use crate::model::job::{Job, Terms};
+use crate::model::{Result, Task, TaskId, Time, Uid, Workstream};
+use crate::sys::{self, process};
+
+/// One claim by an agent of this machine.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stint {
+    pub task: Uid,
+    pub since: Time,
+    pub until: Option<Time>,
+    pub phase: Option<String>,
+}
+
+/// A decision that only a person can make.
+pub struct Decision {
+    pub workstream: String,
+    pub task: String,
+    pub title: String,
+    pub since: Time,
+    pub stops: bool,
+}
+
+const JOB: &str = "j.task, j.workstream, j.is_on, j.cli, j.workflow, j.max_tries, j.lands, j.place, j.is_edited, j.stage, j.phase,
+    j.judges, j.is_approved, j.setbacks, j.agent, j.run, j.feedback, j.was_reminded, j.hold, j.why, j.until, j.since";
+/// As the index `jobs_in_hand` has it.
+const IN_HAND: &str = "is_on AND stage != 'done' AND (agent IS NOT NULL OR hold IS NOT NULL)";
+/// Of a job `j` and its task `t`.
+const COULD_START: &str =
+    "j.is_on AND j.stage != 'done' AND j.stage = 'waiting' AND j.hold IS NOT 'stuck' AND t.open_blockers = 0
+    AND (t.substate = 'todo' AND t.owner_id IS NULL OR t.substate = 'active' AND t.holder_run = j.run)";
+
+fn job(row: &Row) -> rusqlite::Result<Job> {
+    Ok(Job {
+        task: row.get(0)?,
+        workstream: row.get(1)?,
+        is_on: row.get(2)?,
+        terms: Terms { cli: row.get(3)?, workflow: row.get(4)?, max: row.get(5)?, lands: row.get(6)? },
+        place: row.get(7)?,
+        is_edited: row.get(8)?,
+        stage: row.get(9)?,
+        phase: row.get(10)?,
+        judges: row.get(11)?,
+        is_approved: row.get(12)?,
+        setbacks: row.get(13)?,
+        agent: row.get(14)?,
+        run: row.get(15)?,
+        feedback: row.get(16)?,
+        was_reminded: row.get(17)?,
+        hold: row.get(18)?,
+        why: row.get(19)?,
+        until: row.get(20)?,
+        since: row.get(21)?,
+    })
+}
+
+impl Db {
+    fn jobs_where(&self, rest: &str, params: impl Params) -> Result<Vec<Job>> {
+        self.all(&format!("SELECT {JOB} FROM jobs j {rest}"), params, job)
+    }
+
+    pub fn job(&self, task: Uid) -> Result<Option<Job>> {
+        Ok(self.jobs_where("WHERE task = ?", [task])?.pop())
+    }
+
+    /// Those that have begun or are held up, in all workstreams.
+    pub fn jobs_in_hand(&self) -> Result<Vec<Job>> {
+        self.jobs_where(&format!("INDEXED BY jobs_in_hand WHERE {IN_HAND}"), [])
+    }
+
+    /// Those that wait for no other task, each with its task's id.
+    pub fn ready_jobs(&self, ws: &Workstream) -> Result<Vec<(Job, TaskId)>> {
+        let sql = format!(
+            "SELECT {JOB}, t.id FROM jobs j CROSS JOIN tasks t ON t.uid = j.task WHERE j.workstream = ? AND {COULD_START}"
+        );
+        self.all(&sql, [ws.uid], |row| Ok((job(row)?, row.get(22)?)))
+    }
+
+    /// The name of one such task, and when it was authorised or last moved.
+    pub fn a_ready_job(&self, ws: &Workstream) -> Result<Option<(String, Time)>> {
+        let sql = format!(
+            "SELECT t.local_id, j.since FROM jobs j CROSS JOIN tasks t ON t.uid = j.task WHERE j.workstream = ? AND {COULD_START}"
+        );
+        self.first(&sql, [ws.uid], |row| row.try_into())
+    }
+
+    /// Whether any authorised task is unclosed.
+    pub fn has_open_jobs(&self, ws: &Workstream) -> Result<bool> {
+        let sql = "SELECT 1 FROM jobs j CROSS JOIN tasks t ON t.uid = j.task
+            WHERE j.workstream = ? AND j.is_on AND j.stage != 'done' AND t.status != 'CLOSED'";
+        Ok(self.first(sql, [ws.uid], |_| Ok(()))?.is_some())
+    }
+
+    /// The different terms of the unclosed authorised tasks.
+    pub fn job_terms(&self, ws: &Workstream) -> Result<Vec<Terms>> {
+        let rest = "CROSS JOIN tasks t ON t.uid = j.task
+            WHERE j.workstream = ? AND j.is_on AND j.stage != 'done' AND t.status != 'CLOSED' GROUP BY j.cli, j.workflow";
+        Ok(self.jobs_where(rest, [ws.uid])?.into_iter().map(|job| job.terms).collect())
+    }
+
+    /// Whether an agent, a workspace or a job has this name.
+    pub fn is_name_taken(&self, ws: &Workstream, name: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM agents WHERE workstream_id = ?1 AND name = ?3
+            UNION ALL SELECT 1 FROM vcs_workspaces WHERE workstream_id = ?1 AND name = ?3
+            UNION ALL SELECT 1 FROM jobs WHERE workstream = ?2 AND agent = ?3";
+        Ok(self.first(sql, params![ws.id, ws.uid, name], |_| Ok(()))?.is_some())
+    }
+
+    /// Why the job's authorisation does not hold any more, if it does not.
+    pub fn lapse(&self, job: &Job) -> Result<Option<&'static str>> {
+        let edit = job.is_edited.then_some("another machine has changed its brief since it was authorised");
+        Ok((self.place()? != job.place)
+            .then_some("it was authorised on another machine, or in another database")
+            .or(edit))
+    }
+
+    pub fn place(&self) -> Result<Uid> {
+        Ok(self.mark()?.child(&sys::hostname(), 0))
+    }
+
+    /// The reason, if the workstream is paused.
+    pub fn pause(&self, ws: &Workstream) -> Result<Option<String>> {
+        self.first("SELECT why FROM pauses WHERE workstream = ?", [ws.uid], |row| row.get(0))
+    }
+
+    /// The pid of the executor that runs the workstream now.
+    pub fn executor(&self, ws: &Workstream) -> Result<Option<i32>> {
+        let sql = "SELECT pid, birthmark FROM executors WHERE workstream = ?";
+        let known: Option<(i32, Option<String>)> = self.first(sql, [ws.uid], |row| row.try_into())?;
+        Ok(known.filter(|(pid, born)| !process::is_gone(*pid, born.as_deref())).map(|(pid, _)| pid))
+    }
+
+    /// The open ones of all workstreams.
+    pub fn decisions(&self) -> Result<Vec<Decision>> {
+        let sql = "SELECT w.name, t.local_id, t.title, t.created_at, d.stops FROM decisions d CROSS JOIN tasks t ON t.uid = d.task
+            CROSS JOIN workstreams w ON w.id = t.workstream_id WHERE t.status != 'CLOSED' ORDER BY t.id";
+        self.all(sql, [], |row| {
+            let (workstream, task, title, since, stops) = row.try_into()?;
+            Ok(Decision { workstream, task, title, since, stops })
+        })
+    }
+
+    pub fn is_a_decision(&self, task: &Task) -> Result<bool> {
+        Ok(self.count("SELECT count(*) FROM decisions WHERE task = ?", [task.uid])? > 0)
+    }
+
+    /// Oldest first.
+    pub fn stints(&self, run: Uid) -> Result<Vec<Stint>> {
+        self.all("SELECT task, since, until, phase FROM stints WHERE run = ? ORDER BY rowid", [run], |row| {
+            let (task, since, until, phase) = row.try_into()?;
+            Ok(Stint { task, since, until, phase })
+        })
+    }
+
+    /// The phase of each claim that the executor has made, by its task and time.
+    pub fn phases_of_claims(&self) -> Result<HashMap<(Uid, Time), String>> {
+        let sql = "SELECT task, since, phase FROM stints WHERE phase IS NOT NULL";
+        Ok(self.all(sql, [], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?.into_iter().collect())
+    }
+
+    /// Each done task of the workstream whose work may not have landed, with the branch that it was done on.
+    pub fn unlanded_stints(&self, ws: &Workstream) -> Result<Vec<(Uid, String)>> {
+        let sql = "SELECT DISTINCT s.task, s.branch FROM stints s INDEXED BY stints_unlanded CROSS JOIN tasks t ON t.uid = s.task
+            WHERE s.branch IS NOT NULL AND t.workstream_id = ? AND t.substate = 'done'";
+        self.all(sql, [ws.id], |row| row.try_into())
+    }
+}
+
+impl Tx<'_> {
+    pub fn save_job(&self, job: &Job) -> Result<()> {
+        let Terms { cli, workflow, max, lands } = &job.terms;
+        let values = params![
+            job.task,
+            job.workstream,
+            job.is_on,
+            cli,
+            workflow,
+            max,
+            lands,
+            job.place,
+            job.is_edited,
+            job.stage,
+            job.phase,
+            job.judges,
+            job.is_approved,
+            job.setbacks,
+            job.agent,
+            job.run,
+            job.feedback,
+            job.was_reminded,
+            job.hold,
+            job.why,
+            job.until,
+            job.since
+        ];
+        self.run(&format!("INSERT OR REPLACE INTO jobs VALUES ({}?)", "?,".repeat(values.len() - 1)), values)
+            .map(drop)
+    }
+
+    /// Marks the jobs whose briefs the ops after `seq` change.
+    pub fn mark_edited_jobs(&self, seq: i64) -> Result<()> {
+        let sql = "UPDATE jobs SET is_edited = 1 WHERE task IN (
+            SELECT task FROM ops WHERE seq > ? AND (entity IN ('note', 'edge') OR payload ->> '$.title' IS NOT NULL))";
+        let has_jobs = self.first("SELECT 1 FROM jobs", [], |_| Ok(()))?;
+        has_jobs.map_or(Ok(()), |()| self.run(sql, [seq]).map(drop))
+    }
+
+    /// With `None` it is resumed.
+    pub fn set_pause(&self, ws: &Workstream, why: Option<&str>) -> Result<()> {
+        self.run("DELETE FROM pauses WHERE workstream = ?", [ws.uid])?;
+        self.run("INSERT INTO pauses SELECT ?1, ?2 WHERE ?2 IS NOT NULL", params![ws.uid, why]).map(drop)
+    }
+
+    /// With `None` it has stopped.
+    pub fn set_executor(&self, ws: &Workstream, pid: Option<i32>) -> Result<()> {
+        self.run("DELETE FROM executors WHERE workstream = ?", [ws.uid])?;
+        let sql = "INSERT INTO executors SELECT ?1, ?2, ?3 WHERE ?2 IS NOT NULL";
+        self.run(sql, params![ws.uid, pid, pid.and_then(process::birthmark)]).map(drop)
+    }
+
+    pub fn add_decision(&self, task: Uid, stops: bool) -> Result<()> {
+        self.run("INSERT INTO decisions VALUES (?, ?)", params![task, stops]).map(drop)
+    }
+
+    pub fn begin_stint(&self, task: Uid, run: Uid, cwd: &Path, phase: Option<&str>, now: Time) -> Result<()> {
+        let sql = "INSERT INTO stints VALUES (?, ?, ?, NULL, ?, (SELECT branch FROM vcs_workspaces WHERE path = ?))";
+        self.run(sql, params![task, run, now, phase, cwd.to_string_lossy()]).map(drop)
+    }
+
+    pub fn end_stint(&self, task: Uid, now: Time) -> Result<()> {
+        self.run("UPDATE stints SET until = ? WHERE task = ? AND until IS NULL", params![now, task]).map(drop)
+    }
+
+    /// The base has all that the closed tasks of this branch have left on it.
+    pub fn record_landing(&self, branch: &str) -> Result<()> {
+        let sql = "UPDATE stints SET branch = NULL WHERE branch = ? AND (SELECT status FROM tasks WHERE uid = task) = 'CLOSED'";
+        self.run(sql, [branch]).map(drop)
+    }
+}
