@@ -1,6 +1,7 @@
 //! Sync: takes in the folder's new ops, and adds those that it lacks. The database is never locked
 //! while the folder is touched, and progress is recorded last, so a round can be cut short anywhere.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
@@ -165,7 +166,11 @@ impl Crew {
                 ));
             }
             sizes.push(lines.ops.len());
-            ops.extend(lines.ops);
+            if ops.is_empty() {
+                ops = lines.ops;
+            } else {
+                ops.extend(lines.ops);
+            }
         }
         let merged = history::merge(&mut self.writer, &ops)?;
         warnings.extend(merged.kept);
@@ -175,12 +180,24 @@ impl Crew {
         let is_spoilt = is_audit && mark.is_some_and(|mark| mark.unreadable > 0);
         // A damaged file of its own is written anew. Its own ops belong in that file whoever else has a
         // copy, or two machines could each leave an op to the other.
-        let (mut there, mut rest) = (HashSet::new(), &ops[..]);
+        let (mut there, mut rest) = (Vec::new(), &ops[..]);
         for (reading, size) in readings.iter().zip(sizes) {
             let counts = |op: &&Op| if reading.name == own { !is_spoilt } else { op.writer != merged.writer };
-            there.extend(rest.split_off(..size).unwrap_or_default().iter().filter(counts).map(Op::identity));
+            there.extend(rest.split_off(..size).unwrap_or_default().iter().filter(counts));
         }
-        let lacking = log::of_the_plan(self.db(), progress.flushed + 1..merged.head + 1, &there)?;
+        // What has just come from the folder need not be looked for in it.
+        let taken = if there.len() == ops.len() {
+            merged.taken.clone()
+        } else {
+            merged.taken.start..merged.taken.start
+        };
+        let unsure =
+            [progress.flushed + 1..taken.start, taken.end.max(progress.flushed + 1)..merged.head + 1];
+        let there = LazyCell::new(|| there.into_iter().map(Op::identity).collect());
+        let mut lacking = Vec::new();
+        for seqs in unsure.into_iter().filter(|seqs| !seqs.is_empty()) {
+            lacking.extend(log::of_the_plan(self.db(), seqs, &there)?);
+        }
         if !lacking.is_empty() || is_spoilt {
             let change =
                 mark.filter(|_| !is_spoilt).map_or(Change::Replace, |mark| Change::Append(mark.length));

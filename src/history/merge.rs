@@ -11,6 +11,8 @@ use crate::sys;
 pub struct Merged {
     /// How many of the ops were new.
     pub new: usize,
+    /// The `seq` of those.
+    pub taken: std::ops::Range<i64>,
     /// In words, what was removed elsewhere and stays, and why.
     pub kept: Vec<String>,
     /// This database's own id, and the `seq` of its newest op.
@@ -29,6 +31,7 @@ pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<Merged> {
             new.push(op);
         }
     }
+    let taken = before + 1..log::head(&tx)? + 1;
     let (count, kept) = (new.len(), keep_those_in_use(&tx, &mut clock, before, &new)?);
     new.extend(&kept);
     tx.mark_edited_jobs(before)?;
@@ -42,7 +45,7 @@ pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<Merged> {
         )
     };
     let kept = kept.iter().map(words).collect();
-    let merged = Merged { new: count, kept, writer: clock.writer, head: log::head(&tx)? };
+    let merged = Merged { new: count, taken, kept, writer: clock.writer, head: log::head(&tx)? };
     tx.commit().map(|()| merged)
 }
 

@@ -61,6 +61,10 @@ impl<'a> Projection<'a> {
             }
             let stored =
                 if self.stored > 0 { log::of_key_until(self.tx, key, self.stored)? } else { Vec::new() };
+            if stored.is_empty() && entity == Entity::Task && self.stored < i64::MAX {
+                // With no op before now, it has no row.
+                self.ids.insert(key, None);
+            }
             let ops: Vec<_> = stored.iter().chain(at_hand.remove(&key).unwrap_or_default()).collect();
             shared.extend(
                 (entity <= Entity::Task && ops.iter().any(|op| op.writer != ops[0].writer)).then_some(key),
@@ -139,7 +143,7 @@ impl<'a> Projection<'a> {
                 .map(drop);
         }
         static INSERT: LazyLock<String> = LazyLock::new(|| {
-            format!("INSERT INTO tasks (uid, {COLUMNS}) VALUES (?1, {VALUES}, {UPDATED_AT})")
+            format!("INSERT OR FAIL INTO tasks (uid, {COLUMNS}) VALUES (?1, {VALUES}, {UPDATED_AT})")
         });
         let id = tx.insert(&INSERT, values)?;
         self.ids.insert(uid, Some(id));
@@ -154,7 +158,7 @@ impl<'a> Projection<'a> {
             return Ok(());
         };
         if row.alive {
-            let sql = "INSERT INTO task_edges VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET created_at = ?3";
+            let sql = "INSERT OR FAIL INTO task_edges VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET created_at = ?3";
             self.tx.run(sql, params![from, to, row.fields.created_at.unwrap_or_default()]).map(drop)
         } else {
             self.tx
@@ -168,7 +172,7 @@ impl<'a> Projection<'a> {
         else {
             return self.tx.run("DELETE FROM task_notes WHERE uid = ?", [uid]).map(drop);
         };
-        let sql = "INSERT INTO task_notes (uid, task_id, author, content, created_at) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5)
+        let sql = "INSERT OR FAIL INTO task_notes (uid, task_id, author, content, created_at) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5)
             ON CONFLICT DO UPDATE SET author = nullif(?3, ''), content = ?4, created_at = ?5";
         let values =
             params![uid, task, row.fields.author, content, row.fields.created_at.unwrap_or_default()];

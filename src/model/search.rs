@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
-use nucleo::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo::pattern::{Atom, AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo::{Matcher, Utf32Str};
 
 pub struct Query {
@@ -51,43 +51,49 @@ impl Query {
 
     /// For text that holds every word.
     pub fn score(&self, text: &str) -> Option<Score> {
-        points(&self.exact, text).map(|points| Score { is_exact: true, points })
+        self.exact
+            .atoms
+            .iter()
+            .map(|word| points(word, text))
+            .sum::<Option<u32>>()
+            .map(|points| Score { is_exact: true, points })
     }
 
     /// The positions of the texts that hold every word, best first, and then of the close fuzzy
     /// matches. Equals keep their order.
     pub fn rank(&self, texts: &[impl AsRef<str>]) -> Vec<(usize, Score)> {
-        let scored = |pattern: &Pattern, is_exact| {
-            let score = |(at, text): (usize, &_)| {
-                Some((at, Score { is_exact, points: points(pattern, AsRef::as_ref(text))? }))
-            };
-            let mut found: Vec<_> = texts.iter().enumerate().filter_map(score).collect();
+        let narrowed = |pool: &[(usize, u32)], word: &Atom| -> Vec<_> {
+            let score = |&(at, sum): &(usize, u32)| Some((at, sum + points(word, texts[at].as_ref())?));
+            pool.iter().filter_map(score).collect()
+        };
+        let best_first = |found: Vec<(usize, u32)>, is_exact| {
+            let mut found: Vec<_> =
+                found.into_iter().map(|(at, points)| (at, Score { is_exact, points })).collect();
             found.sort_by_key(|(_, score)| Reverse(*score));
             found
         };
-        let mut ranked = scored(&self.exact, true);
-        if ranked.len() < PLENTY && !ranked.iter().any(|&(at, _)| self.names(texts[at].as_ref())) {
+        // A word that plenty of texts hold is no slip, and so narrows the fuzzy search too.
+        let (mut pool, mut exact, mut slips) =
+            ((0..texts.len()).map(|at| (at, 0)).collect::<Vec<_>>(), None, Vec::new());
+        for (word, fuzzy) in self.exact.atoms.iter().zip(&self.fuzzy.atoms) {
+            let holders = narrowed(&pool, word);
+            exact = exact.map(|exact: Vec<_>| narrowed(&exact, word));
+            if holders.len() >= PLENTY {
+                pool = holders;
+            } else {
+                exact.get_or_insert(holders);
+                slips.push(fuzzy);
+            }
+        }
+        let Some(exact) = exact else { return best_first(pool, true) };
+        let mut ranked = best_first(exact, true);
+        if !ranked.iter().any(|&(at, _)| self.names(texts[at].as_ref())) {
             // A few letters can be found scattered through almost any text.
-            let fuzzy = scored(&self.loosened(texts), false);
+            let fuzzy = best_first(slips.into_iter().fold(pool, |pool, word| narrowed(&pool, word)), false);
             let close = fuzzy.iter().take_while(|(_, score)| score.points * 8 >= fuzzy[0].1.points * 7);
             ranked.extend(close.filter(|new| ranked.iter().all(|old| old.0 != new.0)).collect::<Vec<_>>());
         }
         ranked
-    }
-
-    /// A word that plenty of texts hold is no slip, and stays exact. Those come first, since they are quicker.
-    fn loosened(&self, texts: &[impl AsRef<str>]) -> Pattern {
-        let (mut pattern, mut loose) = (Pattern::default(), Vec::new());
-        for (exact, fuzzy) in self.exact.atoms.iter().zip(&self.fuzzy.atoms) {
-            let mut word = Pattern::default();
-            word.atoms.push(exact.clone());
-            match texts.iter().filter_map(|text| points(&word, text.as_ref())).nth(PLENTY) {
-                Some(_) => pattern.atoms.push(exact.clone()),
-                None => loose.push(fuzzy.clone()),
-            }
-        }
-        pattern.atoms.extend(loose);
-        pattern
     }
 
     /// The positions of the characters that match, word by word.
@@ -104,13 +110,15 @@ impl Query {
     }
 }
 
-fn points(pattern: &Pattern, text: &str) -> Option<u32> {
-    MATCHER.with_borrow_mut(|(matcher, characters)| {
-        if text.is_ascii() {
-            return pattern.score(Utf32Str::Ascii(text.as_bytes()), matcher);
-        }
-        characters.clear();
-        characters.extend(text.chars().chain([END]));
-        pattern.score(Utf32Str::Unicode(characters), matcher)
-    })
+fn points(word: &Atom, text: &str) -> Option<u32> {
+    MATCHER
+        .with_borrow_mut(|(matcher, characters)| {
+            if text.is_ascii() {
+                return word.score(Utf32Str::Ascii(text.as_bytes()), matcher);
+            }
+            characters.clear();
+            characters.extend(text.chars().chain([END]));
+            word.score(Utf32Str::Unicode(characters), matcher)
+        })
+        .map(Into::into)
 }

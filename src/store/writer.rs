@@ -69,9 +69,10 @@ impl Tx<'_> {
         Ok(self.db.conn.execute_batch("COMMIT")?)
     }
 
-    /// Makes room for a transaction that writes a whole plan.
+    /// Makes room for a transaction that writes a whole plan. With the keys checked at its end, an
+    /// `INSERT OR FAIL` need not copy each page that it changes in order to take itself back.
     pub fn expect_many_writes(&self) -> Result<()> {
-        Ok(self.db.conn.execute_batch("PRAGMA cache_size = -200000")?)
+        Ok(self.db.conn.execute_batch("PRAGMA cache_size = -200000; PRAGMA defer_foreign_keys = ON")?)
     }
 
     /// The lock file's inode and change time, which no copy or restore can reproduce. A database

@@ -42,6 +42,8 @@ pub struct Scene<'a> {
     pub now: Time,
 }
 
+/// Each frame measures them, and a plan can have thousands.
+const HOLDERS_MEASURED: usize = 100;
 /// How long a row stays highlighted after a change.
 const HIGHLIGHT_MS: i64 = 2000;
 
@@ -70,7 +72,11 @@ impl<'a> Scene<'a> {
     /// The width of a column of agents' names.
     pub fn name_width(&self) -> usize {
         let plan = &self.board.plan;
-        let holders = plan.in_progress.iter().filter_map(|&task| self.look.holder(&plan.tasks[task]));
+        let holders = plan
+            .in_progress
+            .iter()
+            .take(HOLDERS_MEASURED)
+            .filter_map(|&task| self.look.holder(&plan.tasks[task]));
         let agents = self.board.agents.iter().map(|member| text::width(member.agent.name()));
         agents.chain(holders.map(|holder| text::width(&holder))).max().unwrap_or(0).clamp(8, 20)
     }

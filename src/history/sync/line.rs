@@ -1,5 +1,7 @@
 //! One op as a line of a sync file. `docs/sync.md` describes the format.
 
+use std::io::BufRead;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -47,8 +49,9 @@ pub fn read_lines(bytes: &[u8]) -> Lines {
 }
 
 fn read_in_turn(bytes: &[u8]) -> Lines {
-    let mut lines = Lines::default();
-    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+    let (mut lines, mut rest) = (Lines::default(), bytes);
+    while let Ok(length @ 1..) = rest.skip_until(b'\n') {
+        let line = &bytes[lines.length..][..length];
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
         match read_line(text) {
             Some(op) => lines.ops.push(op),

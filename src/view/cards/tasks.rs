@@ -36,7 +36,9 @@ pub fn in_progress(scene: Scene) -> Table {
             claimed.map(|at| look.age(at, scene.now)).unwrap_or_default(),
         ]
     };
-    let phases = Column::fitting(plan.in_progress.iter().map(|&task| phase(task)));
+    let phases = Column::fitting(
+        scene.board.execution.jobs.iter().filter(|(_, job)| job.is_under_way()).map(|(_, job)| job.doing()),
+    );
     let columns = [Column::names(scene.name_width()), phases, Column::AGE];
     table(scene, Some(&plan.in_progress), &columns, "Nothing is claimed; mu task claim starts a task", middle)
 }
