@@ -52,7 +52,7 @@ pub fn halt(db: &Db, ws: &Workstream) -> Result<Option<String>> {
     let decision =
         db.decisions()?.into_iter().find(|decision| decision.stops && decision.workstream == ws.name);
     let decision = decision.map(|decision| format!("{} waits for a person", decision.task));
-    Ok(db.pause(ws)?.map(|why| format!("paused: {why}")).or(decision))
+    Ok(db.pause(ws)?.map(|why| format!("it is paused: {why}")).or(decision))
 }
 
 /// Adds the executor's own needs, and takes out those of agents that it is seeing to.
@@ -88,11 +88,11 @@ pub(super) fn amend_needs(db: &Db, needs: &mut Vec<Need>) -> Result<()> {
         };
         needs.retain(|need| !is_seen_to(need));
         if state == State::Stopped {
-            let is_due = |job: &Job| !job.is_stuck() && !matches!(job.stage, Stage::Waiting | Stage::Working);
+            let is_due = |job: &Job| !job.is_stuck() && job.stage != Stage::Waiting;
             let due = jobs.iter().find(|(_, job)| is_due(job)).map(|(task, job)| (task.clone(), job.since));
             needs.extend(due.or(db.a_ready_job(&ws)?).map(|(task, since)| Need {
                 headline: "has no executor".into(),
-                detail: "it is authorised and ready; mu next runs it".into(),
+                detail: "it goes no further until mu next runs".into(),
                 ..of_task(Kind::Unattended, &ws.name, &task, since)
             }));
         }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
 
+use crate::model::job::is_usage_limit;
 use crate::model::usage::Tokens;
 use crate::model::{AgentState, Result, Run, Time, Uid};
-use crate::store::{Db, Stint, Whose};
+use crate::store::{Db, Entered, Stint, Whose};
 use crate::sys::config::Price;
 use crate::sys::{self, Config};
 
@@ -96,7 +97,12 @@ fn visit(db: &Db, whose: Whose, since: Time, mut each: impl FnMut(Item)) -> Resu
         cuts.retain(|cut| (since..=end).contains(cut));
         cuts.sort();
         for &[from, to] in cuts.array_windows() {
-            let state = states[..states.partition_point(|state| state.at <= from)].last().map(|it| it.state);
+            let state = states[..states.partition_point(|state| state.at <= from)].last();
+            // Nobody is waited for during a usage limit.
+            let is_limited = |it: &&Entered| {
+                it.state == AgentState::Error && it.detail.as_deref().is_some_and(is_usage_limit)
+            };
+            let state = state.filter(|it| !is_limited(it)).map(|it| it.state);
             let holds = |stint: &Stint| stint.until.is_none_or(|until| until > from);
             let usage = match state {
                 Some(AgentState::Busy) => Usage { busy_ms: to.0 - from.0, ..Usage::default() },

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::output::Reply;
 use super::{Context, input};
-use crate::board::Event;
-use crate::crew::{Choice, Orders, Outlook, Permit, Stay};
+use crate::board::{Event, Execution, execution};
+use crate::crew::{Choice, News, Orders, Outlook, Permit, Stay};
 use crate::model::job::Job;
 use crate::model::name::split_ref;
 use crate::model::text::{self, count, some_of};
@@ -122,7 +122,7 @@ pub fn auto(context: &mut Context, args: &Auto) -> Result<Reply> {
     let jobs = context.crew.authorise(&ws, &choice, (!args.off).then_some(&permit))?;
     let names: Vec<_> = jobs.iter().map(|(name, _)| name).collect();
     let line = match (&jobs[..], args.off) {
-        ([], _) => "No such task is left (no change)".into(),
+        ([], _) => "There is no such task to change".into(),
         (_, true) => format!("Took back {}: {}", count(jobs.len(), "task"), some_of(&names, 8)),
         (_, false) => format!("Authorised {}: {}", count(jobs.len(), "task"), some_of(&names, 8)),
     };
@@ -135,7 +135,7 @@ pub fn auto(context: &mut Context, args: &Auto) -> Result<Reply> {
 
 pub fn next(context: &mut Context, args: &Next) -> Result<()> {
     let (ws, zone, workers) = (context.workstream()?, TimeZone::system(), args.workers.into());
-    let Context { crew, out, .. } = context;
+    let (is_json, Context { crew, out, .. }) = (context.out.is_json, context);
     let (mut events, stay) = (
         Vec::new(),
         if args.watch {
@@ -154,9 +154,14 @@ pub fn next(context: &mut Context, args: &Next) -> Result<()> {
         budget_time: args.budget_minutes,
     };
     let outlook = match args.dry {
-        true => crew.outlook(&ws, workers)?,
-        false => crew.execute(&orders, |entry| {
-            let Event { at, subject, words, .. } = Event::of(entry);
+        true => crew.check_terms(&ws).and_then(|()| crew.outlook(&ws, workers))?,
+        false => crew.execute(&orders, |news| {
+            let Event { at, subject, words, .. } = match news {
+                News::Line(entry) => Event::of(entry),
+                News::Lull(outlook) => {
+                    return drop(out.lines(obstacles(outlook).filter(|_| !is_json)).and(out.flush()));
+                }
+            };
             let line = text::line(format!("{subject} {words}").trim()).into_owned();
             events.push(
                 json!({ "at": at, "taskName": (!subject.is_empty()).then_some(subject), "text": words }),
@@ -183,25 +188,30 @@ pub fn next(context: &mut Context, args: &Next) -> Result<()> {
         format!("{} {task} at {}", if args.dry { "Would start" } else { "Ready:" }, job.phase)
     };
     let is_blocked = is_open && starts.len() + under_way.len() + held.len() + queued == 0;
+    let jobs = Execution::of(crew.db(), &ws)?.jobs;
+    let stuck = jobs.iter().filter(|(_, job)| job.is_stuck());
     let reply = Reply { json: value, ..Reply::default() }
-        .line(halt.iter().map(|why| format!("Nothing may start: {}", text::line(why))))
         .line(starts.iter().map(start))
         .line(
             under_way
                 .iter()
                 .map(|(task, job)| format!("Under way: {task} at {} ({})", job.doing(), job.stage)),
         )
-        .line(held.iter().map(|(task, why)| format!("Held: {task}: {}", text::line(why))))
-        .line((*queued > 0).then(|| format!("{queued} more ready")))
-        .line(is_blocked.then(|| {
-            "Each authorised task is parked, claimed, or waits for one that is not authorised.".into()
-        }))
+        .line(obstacles(&outlook))
+        .line((*queued > 0).then(|| format!("{} ready, and waiting to start", count(*queued, "task"))))
+        .line(is_blocked.then(|| "The authorised tasks wait for one another.".into()))
         .line((!is_open).then(|| "No authorised task is left.".into()))
         .next(
             (stay == Stay::Briefly && starts.len() + under_way.len() > 0).then(|| suggest::execute(&ws.name)),
         )
+        .next(stuck.map(|(task, _)| suggest::authorise(&ws.name, task)).take(3))
         .next((!held.is_empty() || is_blocked).then(|| suggest::state(&ws.name)));
     out.reply(reply)
+}
+
+fn obstacles(Outlook { halt, held, .. }: &Outlook) -> impl Iterator<Item = String> {
+    let halt = halt.iter().map(|why| format!("Nothing may start, since {}", text::line(why)));
+    halt.chain(held.iter().map(|(task, why)| format!("Held: {task}: {}", text::line(why))))
 }
 
 pub fn human_needed(context: &mut Context, args: &HumanNeeded) -> Result<()> {
@@ -231,6 +241,8 @@ pub fn pause(
         let changed = context.crew.pause(ws, is_paused, why.as_deref())?;
         let verb = if is_paused { "Paused" } else { "Resumed" };
         reply.lines.push(format!("{verb} {}{}", ws.name, if changed { "" } else { " (no change)" }));
+        let halt = execution::halt(context.crew.db(), ws)?.filter(|_| !is_paused);
+        reply.warnings.extend(halt.map(|why| format!("{} is still halted, since {why}", ws.name)));
         items.push(
             json!({ "workstreamName": ws.name, "paused": is_paused, "changed": changed, "aborted": [] }),
         );

@@ -1,6 +1,6 @@
 //! Moving a task between states: release, close, open, park and unpark.
 
-use super::executor::phase_of_closer;
+use super::executor::{check_no_worker, phase_of_closer};
 use super::{Crew, Ref};
 use crate::history::{Action, Fields, Subject};
 use crate::model::graph::Toward;
@@ -54,6 +54,12 @@ impl Crew {
             drop(action);
             self.end_phase(&job, &closing)?;
             return Ok(Moved { ended_phase: Some(job.phase), ..Moved::new(task.clone(), task, Vec::new()) });
+        }
+        if task.is_parked() && action.is_a_decision(&task)? {
+            check_no_worker(&action, &caller, "make a decision")?;
+            if closing.evidence.is_none() && closing.why.is_none() {
+                return Err(Error::usage(format!("{} is a decision; give it with --evidence", task.name)));
+            }
         }
         let Closing { substate, why, evidence, if_ready, .. } = closing;
         let (subject, was_closed) = (Subject::task(&ws, &task), task.is_closed());

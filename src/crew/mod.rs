@@ -35,7 +35,7 @@ use std::time::Instant;
 pub use agents::{Closed, Disposal};
 pub use claims::{Claim, Claimant};
 pub use edges::Rewired;
-pub use executor::{Authorised, Choice, Orders, Outlook, Permit, Stay};
+pub use executor::{Authorised, Choice, News, Orders, Outlook, Permit, Stay};
 pub use identity::Caller;
 pub use lifecycle::{Closing, Moved};
 pub use messages::{Draft, Mailed};

@@ -36,6 +36,8 @@ pub struct Job {
     pub until: Option<Time>,
     /// Its last change.
     pub since: Time,
+    /// The commit that its latest phase was given to judge.
+    pub judged: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -59,6 +61,7 @@ pub enum Stage {
     Working,
     /// The phase's agent has given its verdict.
     Checking,
+    /// Or without `--land`, only closing.
     Landing,
     /// The task is closed, and its agent and checkout are yet to go.
     Leaving,
@@ -114,7 +117,7 @@ impl Job {
     /// Its phase, or what is being done between phases.
     pub fn doing(&self) -> &str {
         match self.stage {
-            Stage::Landing => "landing",
+            Stage::Landing if self.terms.lands => "landing",
             _ => &self.phase,
         }
     }

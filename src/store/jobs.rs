@@ -29,7 +29,7 @@ pub struct Decision {
 }
 
 const JOB: &str = "j.task, j.workstream, j.is_on, j.cli, j.workflow, j.max_tries, j.lands, j.place, j.is_edited, j.stage, j.phase,
-    j.judges, j.is_approved, j.setbacks, j.agent, j.run, j.feedback, j.was_reminded, j.hold, j.why, j.until, j.since";
+    j.judges, j.is_approved, j.setbacks, j.agent, j.run, j.feedback, j.was_reminded, j.hold, j.why, j.until, j.since, j.judged";
 /// As the index `jobs_in_hand` has it.
 const IN_HAND: &str = "is_on AND stage != 'done' AND (agent IS NOT NULL OR hold IS NOT NULL)";
 /// Of a job `j` and its task `t`.
@@ -58,6 +58,7 @@ fn job(row: &Row) -> rusqlite::Result<Job> {
         why: row.get(19)?,
         until: row.get(20)?,
         since: row.get(21)?,
+        judged: row.get(22)?,
     })
 }
 
@@ -80,15 +81,30 @@ impl Db {
         let sql = format!(
             "SELECT {JOB}, t.id FROM jobs j CROSS JOIN tasks t ON t.uid = j.task WHERE j.workstream = ? AND {COULD_START}"
         );
-        self.all(&sql, [ws.uid], |row| Ok((job(row)?, row.get(22)?)))
+        self.all(&sql, [ws.uid], |row| Ok((job(row)?, row.get(23)?)))
     }
 
     /// The name of one such task, and when it was authorised or last moved.
     pub fn a_ready_job(&self, ws: &Workstream) -> Result<Option<(String, Time)>> {
         let sql = format!(
-            "SELECT t.local_id, j.since FROM jobs j CROSS JOIN tasks t ON t.uid = j.task WHERE j.workstream = ? AND {COULD_START}"
+            "SELECT t.local_id, j.since FROM jobs j CROSS JOIN tasks t ON t.uid = j.task WHERE j.workstream = ? AND {COULD_START}
+             AND j.hold IS NOT 'blockers'"
         );
         self.first(&sql, [ws.uid], |row| row.try_into())
+    }
+
+    /// Some authorised tasks that wait for what the executor will never do, each with what that is.
+    pub fn stranded_jobs(&self, ws: &Workstream) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT t.local_id, CASE
+              WHEN t.substate = 'parked' THEN 'it is parked'
+              WHEN (t.substate = 'active' OR t.owner_id) AND (j.run IS NULL OR t.holder_run IS NOT j.run) THEN t.holder || ' has it'
+              ELSE (SELECT 'it waits for ' || b.local_id || ', which is not authorised'
+                FROM task_edges e CROSS JOIN tasks b ON b.id = e.from_task_id WHERE e.to_task_id = t.id AND b.status != 'CLOSED'
+                AND NOT EXISTS (SELECT 1 FROM jobs WHERE task = b.uid AND is_on AND stage != 'done'))
+            END AS cause FROM jobs j CROSS JOIN tasks t ON t.uid = j.task
+            WHERE j.workstream = ? AND j.is_on AND j.stage != 'done' AND j.stage = 'waiting' AND j.hold IS NULL
+              AND t.status != 'CLOSED' AND cause IS NOT NULL LIMIT 20";
+        self.all(sql, [ws.uid], |row| row.try_into())
     }
 
     /// Whether any authorised task is unclosed.
@@ -198,7 +214,8 @@ impl Tx<'_> {
             job.hold,
             job.why,
             job.until,
-            job.since
+            job.since,
+            job.judged
         ];
         self.run(&format!("INSERT OR REPLACE INTO jobs VALUES ({}?)", "?,".repeat(values.len() - 1)), values)
             .map(drop)
@@ -241,6 +258,11 @@ impl Tx<'_> {
     /// The base has all that the closed tasks of this branch have left on it.
     pub fn record_landing(&self, branch: &str) -> Result<()> {
         let sql = "UPDATE stints SET branch = NULL WHERE branch = ? AND (SELECT status FROM tasks WHERE uid = task) = 'CLOSED'";
-        self.run(sql, [branch]).map(drop)
+        self.run(sql, [branch])?;
+        // The executor holds them again if they lack more.
+        let sql = format!(
+            "UPDATE jobs INDEXED BY jobs_in_hand SET hold = NULL, why = '' WHERE {IN_HAND} AND hold = 'blockers'"
+        );
+        self.run(&sql, []).map(drop)
     }
 }

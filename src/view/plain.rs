@@ -19,7 +19,7 @@ pub fn board(scene: Scene) -> Vec<String> {
     lines.extend(state.map(|state| {
         format!(
             "Executor {state}{}",
-            halt.iter().map(|why| format!(" ({})", text::line(why))).collect::<String>()
+            halt.iter().map(|why| format!(", since {}", text::line(why))).collect::<String>()
         )
     }));
     let owing = jobs.iter().filter(|(_, job)| job.owes_a_verdict());

@@ -9,6 +9,7 @@ use crate::board::usage;
 use crate::cli::output::{Out, plain};
 use crate::cli::{Context, input};
 use crate::model::graph::Toward;
+use crate::model::job::Stage;
 use crate::model::task::Order;
 use crate::model::{Error, Note, Result, Task, text};
 use crate::store::TaskFilter;
@@ -122,7 +123,7 @@ pub fn show(context: &mut Context, id: &str) -> Result<()> {
         ("closed", task.state.closed_at.map(|at| at.to_string())),
         (
             "auto",
-            job.filter(|job| job.is_on && !task.is_closed()).map(|job| {
+            job.filter(|job| job.is_on && job.stage != Stage::Done && !task.is_closed()).map(|job| {
                 let hold = job.hold.map_or(String::new(), |_| format!(": {}", text::line(&job.why)));
                 format!(
                     "workflow {}, at {} ({}){hold}",

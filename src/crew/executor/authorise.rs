@@ -1,6 +1,7 @@
 //! `task auto`: which tasks the executor may run, and on what terms.
 
-use super::jobs::{enter, let_go};
+use super::check_no_worker;
+use super::jobs::{enter, let_go, take_back};
 use crate::crew::spawn::check_cli;
 use crate::crew::{Crew, workstreams};
 use crate::history::Subject;
@@ -38,6 +39,7 @@ impl Crew {
         choice: &Choice,
         permit: Option<&Permit>,
     ) -> Result<Authorised> {
+        check_no_worker(self.db(), &self.caller, "authorise tasks")?;
         let ws = self.db().workstream(workstream)?;
         if permit.is_some_and(|permit| permit.lands == Some(true)) && !self.has_project(&ws)? {
             let words = format!("--land needs a repository, and workstream {workstream} has none");
@@ -61,7 +63,11 @@ impl Crew {
                         None => &checked.push_mut((terms.clone(), check(&terms)?)).1,
                     };
                     let job = Job { is_on: true, terms, place, is_edited: false, ..old };
-                    renewed(job, &task, workflow, permit)?
+                    let job = renewed(job, &task, workflow, permit)?;
+                    if matches!(job.stage, Stage::Checking | Stage::Landing) {
+                        take_back(&mut action, &ws, &job)?;
+                    }
+                    job
                 }
             };
             action.save_job(&Job { since: action.at, ..job.clone() })?;
@@ -80,7 +86,7 @@ impl Crew {
     }
 
     /// So that a workflow or a CLI that has gone bad since is met before anything starts.
-    pub(super) fn check_terms(&self, ws: &Workstream) -> Result<()> {
+    pub fn check_terms(&self, ws: &Workstream) -> Result<()> {
         self.db().job_terms(ws)?.iter().try_for_each(|terms| check(terms).map(drop))
     }
 
@@ -107,11 +113,9 @@ impl Permit {
 
 fn check(terms: &Terms) -> Result<Workflow> {
     let workflow = Workflow::load(&terms.workflow)?;
-    terms
-        .cli
-        .split(',')
-        .filter_map(|part| part.split_once('='))
-        .try_for_each(|(phase, _)| workflow.phase(phase).map(drop))?;
+    terms.cli.split(',').filter_map(|part| part.split_once('=')).try_for_each(|(phase, _)| {
+        workflow.phase(phase).map(drop).map_err(|error| error.within(format!("--cli {}", terms.cli)))
+    })?;
     workflow
         .phases
         .iter()

@@ -54,7 +54,6 @@ const RECHECK: Duration = Duration::from_secs(3);
 impl Crew {
     /// It changes nothing.
     pub fn outlook(&self, ws: &Workstream, workers: usize) -> Result<Outlook> {
-        self.check_terms(ws)?;
         let (db, halt) = (self.db(), execution::halt(self.db(), ws)?);
         let Choices { mut starts, held, mut queued } = Chooser::default().choose(db, ws, workers)?;
         if halt.is_some() {
@@ -64,15 +63,18 @@ impl Crew {
             |job: &Job| db.task_by_uid(job.task).map(|task| task.map(|task| task.name).unwrap_or_default());
         let is_chosen =
             |job: &Job| starts.iter().chain(held.iter().map(|it| &it.0)).any(|it| it.task == job.task);
-        let (stopped, under_way): (Vec<_>, Vec<_>) = Execution::of(db, ws)?
+        let (stopped, mut under_way): (Vec<_>, Vec<_>) = Execution::of(db, ws)?
             .jobs
             .into_iter()
             .filter(|(_, job)| !is_chosen(job))
             .partition(|(_, job)| job.hold.is_some());
         let held = held.iter().map(|(job, _, why)| Ok((name(job)?, why.clone())));
+        let stranded = db.stranded_jobs(ws)?;
+        under_way.retain(|(name, _)| stranded.iter().all(|(other, _)| other != name));
         Ok(Outlook {
             held: held
                 .chain(stopped.into_iter().map(|(name, job)| Ok((name, job.why))))
+                .chain(stranded.into_iter().map(Ok))
                 .collect::<Result<_>>()?,
             starts: starts.into_iter().map(|job| Ok((name(&job)?, job))).collect::<Result<_>>()?,
             halt,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::check_no_worker;
 use crate::crew::lifecycle::shift;
 use crate::crew::{Crew, Ref, tasks};
 use crate::history::{Fields, Subject, Verb};
@@ -14,6 +15,7 @@ impl Crew {
     /// Pauses or resumes, and says whether that is a change.
     pub fn pause(&mut self, ws: &Workstream, is_paused: bool, why: Option<&str>) -> Result<bool> {
         why.map(text::check_title).transpose().map_err(|error| error.within("--why"))?;
+        (!is_paused).then(|| check_no_worker(self.db(), &self.caller, "resume a workstream")).transpose()?;
         let mut action = self.act(if is_paused { "workstream.pause" } else { "workstream.resume" })?;
         let (old, new) = (action.pause(ws)?, why.filter(|_| is_paused));
         if old.as_deref() == new {

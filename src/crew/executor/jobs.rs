@@ -4,9 +4,9 @@ use crate::crew::Crew;
 use crate::crew::lifecycle::shift;
 use crate::history::{Action, Subject};
 use crate::model::job::{EXECUTOR, Hold, Job, Stage};
-use crate::model::{Result, Substate, Task, Time, Workstream, text};
-use crate::sys::Config;
+use crate::model::{Holder, Result, Substate, Task, Time, Workstream, text};
 use crate::sys::workflow::Phase;
+use crate::sys::{self, Config};
 
 /// A job that is being changed.
 pub(super) struct Change<'w> {
@@ -97,6 +97,19 @@ pub(super) fn let_go(action: &mut Action, ws: &Workstream, job: &Job) -> Result<
     let has_agent = |task: &Task| task.owner.is_some() && job.stage == Stage::Working;
     match action.task_by_uid(job.task)?.filter(|task| job.holds(task) && !has_agent(task)) {
         Some(task) => shift(action, ws, task, Substate::Todo, None, None).map(drop),
+        None => Ok(()),
+    }
+}
+
+/// Puts an open task back in progress, in the name of the job's latest agent.
+pub(super) fn take_back(action: &mut Action, ws: &Workstream, job: &Job) -> Result<()> {
+    let holder =
+        Holder { name: job.agent.clone().unwrap_or_default(), machine: sys::hostname(), run: job.run };
+    match action
+        .task_by_uid(job.task)?
+        .filter(|task| task.state.substate == Substate::Todo && task.owner.is_none())
+    {
+        Some(task) => shift(action, ws, task, Substate::Active, Some(holder), None).map(drop),
         None => Ok(()),
     }
 }

@@ -4,6 +4,7 @@
 mod authorise;
 mod brief;
 mod choose;
+mod finish;
 mod halt;
 mod jobs;
 mod steps;
@@ -18,7 +19,7 @@ pub use authorise::{Authorised, Choice, Permit};
 pub use choose::Outlook;
 pub use steps::Duty;
 pub(super) use steps::enlist;
-pub(super) use verdict::phase_of_closer;
+pub(super) use verdict::{check_no_worker, phase_of_closer};
 
 use self::choose::Chooser;
 use super::Crew;
@@ -48,6 +49,13 @@ pub enum Stay {
     Watch,
 }
 
+pub enum News<'a> {
+    /// One of the executor's lines in the log.
+    Line(&'a Entry),
+    /// It has nothing to do for now, and stays.
+    Lull(&'a Outlook),
+}
+
 struct Shift<'a> {
     orders: &'a Orders,
     ws: Uid,
@@ -57,6 +65,7 @@ struct Shift<'a> {
     steps: HashMap<Uid, Child>,
     /// Which budget has run out.
     spent: Option<String>,
+    is_busy: bool,
 }
 
 const POLL: Duration = Duration::from_millis(10);
@@ -65,8 +74,8 @@ const TEND: Duration = Duration::from_secs(1);
 const LAST_WORDS: Duration = Duration::from_secs(60);
 
 impl Crew {
-    /// `tell` hears each of the executor's lines in the log. Returns how things stand at the end.
-    pub fn execute(&mut self, orders: &Orders, mut tell: impl FnMut(&Entry)) -> Result<Outlook> {
+    /// Returns how things stand at the end.
+    pub fn execute(&mut self, orders: &Orders, mut tell: impl FnMut(News)) -> Result<Outlook> {
         let ws = self.db().workstream(&orders.workstream)?;
         self.check_terms(&ws)?;
         let _only = lock::try_acquire(&self.paths.folder("locks")?.join(format!("executor-{}", ws.uid)))?
@@ -77,7 +86,8 @@ impl Crew {
         let mut told = log::head(self.db())?;
         self.sign(&ws, Some(std::process::id().cast_signed()))?;
         let (chooser, steps) = (Chooser::default(), HashMap::new());
-        let mut shift = Shift { orders, ws: ws.uid, began: sys::now(), chooser, steps, spent: None };
+        let mut shift =
+            Shift { orders, ws: ws.uid, began: sys::now(), chooser, steps, spent: None, is_busy: true };
         let mut tended = None::<Instant>;
         loop {
             let version = self.db().data_version()?;
@@ -86,6 +96,7 @@ impl Crew {
                 let _ = self.tend();
                 tended = Some(Instant::now());
             }
+            let was_busy = shift.is_busy;
             let is_over = self.round_of(&mut shift)?;
             let query = Query {
                 workstream: Some(ws.uid),
@@ -95,10 +106,13 @@ impl Crew {
             };
             for entry in log::entries(self.db(), &query)? {
                 told = entry.seq;
-                tell(&entry);
+                tell(News::Line(&entry));
             }
             if is_over {
                 break;
+            }
+            if was_busy && !shift.is_busy {
+                tell(News::Lull(&self.outlook(&ws, orders.workers)?));
             }
             let agents = self.db().agents()?;
             while !shift.collect() && self.db().data_version()? == version && !self.sync_now_and_then() {
@@ -149,6 +163,7 @@ impl Crew {
                 may_start && job.hold == Some(Hold::Backoff) && job.until > Some(sys::now().minus(TEND));
             is_busy |= is_due || will_retry || job.stage == Stage::Working && job.hold.is_none();
         }
+        shift.is_busy = is_busy || !shift.steps.is_empty();
         Ok(shift.steps.is_empty()
             && match shift.orders.stay {
                 Stay::Briefly => true,

@@ -5,9 +5,8 @@ use std::process::{Command, Stdio};
 
 use super::brief;
 use super::choose::Chooser;
-use super::jobs::Change;
 use crate::board::execution;
-use crate::crew::lifecycle::{self, shift};
+use crate::crew::lifecycle;
 use crate::crew::{Caller, Crew, Disposal, Ref, Spawn, claims, script};
 use crate::history::{Action, Subject};
 use crate::model::graph::Toward;
@@ -16,6 +15,7 @@ use crate::model::{Agent, Error, Kind, Result, Role, Substate, Task, Workstream}
 use crate::store::{Durability, Whose};
 use crate::sys::workflow::Workflow;
 use crate::sys::{lock, paths};
+use crate::vcs;
 
 /// What a spawn is for, when the executor makes it.
 #[derive(Clone)]
@@ -43,7 +43,7 @@ impl Crew {
         let outcome = match (job.stage, self.db().task_by_uid(task)?.filter(|task| !task.is_closed())) {
             (Stage::Starting, Some(task)) => self.start_phase(&ws, &job, &task, &at),
             (Stage::Checking, Some(_)) => self.check_phase(&ws, &job, &at),
-            (Stage::Landing, Some(_)) => self.land_job(&job, &at),
+            (Stage::Landing, Some(task)) => self.finish(&ws, &job, &task, &at),
             (Stage::Leaving, _) => self.clear_up(&ws, &job, &at),
             _ => Ok(()),
         };
@@ -87,6 +87,11 @@ impl Crew {
         let workflow = Workflow::load(&job.terms.workflow)?;
         let (phase, brief_file) = (workflow.phase(&job.phase)?, self.paths.brief(task.uid));
         let (has_project, workspace) = (self.has_project(ws)?, self.db().find_workspace(ws, &at.name)?);
+        let judged = workspace
+            .as_ref()
+            .filter(|_| job.judges)
+            .map(|it| vcs::checkout(it.vcs, &it.path)?.head())
+            .transpose()?;
         let changes =
             workspace.filter(|_| job.judges).map(|it| brief::changes(&it, &self.paths)).transpose()?;
         let brief = self.db().snapshot(|db| match db.lapse(job)? {
@@ -110,7 +115,13 @@ impl Crew {
             from: None,
             task: None,
             prompt: None,
-            duty: Some(Duty { job: job.clone(), task: task.name.clone(), brief_file, brief, pointer }),
+            duty: Some(Duty {
+                job: Job { judged, ..job.clone() },
+                task: task.name.clone(),
+                brief_file,
+                brief,
+                pointer,
+            }),
         });
         spawned.map(drop)
     }
@@ -144,11 +155,10 @@ impl Crew {
                 change.enter(next);
                 Ok(())
             }
-            (None, None) if job.terms.lands => {
+            (None, None) => {
                 change.job.stage = Stage::Landing;
                 Ok(())
             }
-            (None, None) => close(change, format!("it passed {}", phase.name())),
         })
     }
 
@@ -163,53 +173,8 @@ impl Crew {
         })
     }
 
-    fn land_job(&mut self, job: &Job, at: &Ref) -> Result<()> {
-        let advice = |error: &Error| match error.class {
-            "WorkspaceConflictError" => Some(format!(
-                "\nRun `mu workspace refresh {}`, resolve the conflict, and finish the rebase.",
-                at.name
-            )),
-            "VerifyFailedError" | "WorkspaceDirtyError" => Some(String::new()),
-            _ => None,
-        };
-        match self.land(at, None) {
-            Ok(landed) => self.change(job, |change| {
-                let workspace = landed.workspace;
-                close(change, format!("its work is on {} as of {:.8}", workspace.base, workspace.fork))?;
-                change.action.record_landing(&workspace.branch)
-            }),
-            Err(error) => {
-                let (advice, workflow) =
-                    (advice(&error).ok_or(error.clone())?, Workflow::load(&job.terms.workflow)?);
-                self.change(job, |change| {
-                    change.enter(workflow.builder());
-                    change.set_back(&format!("it could not land: {error}{advice}")).map(drop)
-                })
-            }
-        }
-    }
-
-    /// A checkout whose work has not landed stays.
-    fn clear_up(&mut self, ws: &Workstream, job: &Job, at: &Ref) -> Result<()> {
-        self.let_agent_go(job, at)?;
-        let workspace = self.db().find_workspace(ws, &at.name)?;
-        if workspace.is_some_and(|it| self.user_of(&it.path).is_ok_and(|user| user.is_none())) {
-            let has_landed = job.terms.lands && job.is_approved;
-            match self.close_agent(at, if has_landed { Disposal::Discard } else { Disposal::IfClean }) {
-                Err(error) if error.class != "WorkspacePreservedError" => return Err(error),
-                _ => {}
-            }
-        }
-        let _ = std::fs::remove_file(self.paths.brief(job.task));
-        self.change(job, |change| {
-            let is_kept = change.action.find_workspace(ws, &at.name)?.is_some();
-            (change.job.stage, change.job.agent) = (Stage::Done, change.job.agent.take().filter(|_| is_kept));
-            Ok(())
-        })
-    }
-
     /// What the job's last agent missed of its prompts is of no interest any more.
-    fn let_agent_go(&mut self, job: &Job, at: &Ref) -> Result<()> {
+    pub(super) fn let_agent_go(&mut self, job: &Job, at: &Ref) -> Result<()> {
         let Some(run) = job.run else { return Ok(()) };
         if self.db().agent_by_token(run)?.is_some() {
             self.close_agent(at, Disposal::Keep)?;
@@ -242,14 +207,5 @@ pub fn enlist(action: &mut Action, ws: &Workstream, duty: &Duty, agent: &Agent) 
     action.line(&Subject::named(ws, &task.name), EXECUTOR, &words)?;
     claims::hand_over(action, ws, task, Some(agent), None, Some(&job.phase))?;
     let (stage, run, since) = (Stage::Working, Some(agent.run.token), action.at);
-    action.save_job(&Job { stage, run, since, was_reminded: false, ..job })
-}
-
-fn close(change: &mut Change, evidence: String) -> Result<()> {
-    change.job.stage = Stage::Leaving;
-    let Some(task) = change.task.clone().filter(|task| !task.is_closed()) else { return Ok(()) };
-    let holder = task.state.holder.clone();
-    shift(&mut change.action, &change.ws, task, Substate::Done, holder, Some(&evidence))?;
-    change.note(format!("CLOSE: {evidence}"))?;
-    change.log(&format!("is done: {evidence}"))
+    action.save_job(&Job { stage, run, since, was_reminded: false, judged: duty.job.judged.clone(), ..job })
 }

@@ -1,13 +1,13 @@
 //! What the executor makes of a job as it finds it, above all of one whose agent has stopped.
 
-use super::jobs::Change;
+use super::jobs::{Change, take_back};
 use super::{brief, verdict};
 use crate::crew::{Crew, send};
 use crate::model::agent::Cause;
 use crate::model::close_block::CloseBlock;
 use crate::model::job::{Hold, Job, Stage, is_usage_limit};
 use crate::model::prompt::Mode;
-use crate::model::{AgentState, Result, Run, Substate, Task, Time, Workstream};
+use crate::model::{AgentState, Result, Run, Task, Time, Workstream};
 use crate::sys::{self, Config};
 
 impl Crew {
@@ -21,10 +21,9 @@ impl Crew {
         let Some(task) = task.filter(|task| !task.is_closed()) else {
             return if job.stage == Stage::Leaving { Ok(()) } else { self.change(job, leave) };
         };
-        let is_taken = !job.holds(&task) && task.state.substate != Substate::Todo;
         match (job.stage, run) {
             _ if job.is_stuck() || now.as_ref() != Some(job) => Ok(()),
-            (Stage::Checking | Stage::Landing, _) if is_taken => {
+            (Stage::Checking | Stage::Landing, _) if !job.holds(&task) => {
                 self.change(job, |change| change.stick(TAKEN))
             }
             (Stage::Working, Some(run)) => self.watch(ws, job, &task, &run, may_prompt),
@@ -35,11 +34,15 @@ impl Crew {
     fn watch(&mut self, ws: &Workstream, job: &Job, task: &Task, run: &Run, may_prompt: bool) -> Result<()> {
         let said =
             self.db().last_message(run.token)?.filter(|_| run.reported == Some(AgentState::NeedsInput));
-        let is_its = job.holds(task) || run.ending.is_some();
+        let is_its = job.holds(task) || self.db().has_lost(run.token, task.uid)?;
         if let Some(block) = said.filter(|_| is_its).and_then(|said| CloseBlock::find(&said, &task.name)) {
             let words =
                 [Some(block.evidence), block.report].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
-            return self.change(job, |change| verdict::record(change, block.substate, &words));
+            return self.change(job, |change| {
+                // If it has exited since, the reaper has reopened the task.
+                take_back(&mut change.action, ws, job)?;
+                verdict::record(change, block.substate, &words)
+            });
         }
         let error = (run.reported == Some(AgentState::Error)).then(|| run.detail.clone().unwrap_or_default());
         let fail = |change: &mut Change, why: String| {
@@ -57,6 +60,7 @@ impl Crew {
                 return self
                     .change(job, |change| change.stick(&format!("its agent was closed {}", ending.how)));
             }
+            _ if !is_its => return self.change(job, |change| change.stick(TAKEN)),
             // The error that came before has been counted.
             Some(_) if job.until.is_some() => {
                 return self.change(job, |change| {
@@ -69,7 +73,6 @@ impl Crew {
                     fail(change, format!("its agent ended with no verdict ({})", ending.how))
                 });
             }
-            None if !job.holds(task) => return self.change(job, |change| change.stick(TAKEN)),
             None => {}
         }
         if !run.reported.is_some_and(AgentState::is_at_rest) || self.db().queued_prompts(run.token)? > 0 {
@@ -93,7 +96,11 @@ impl Crew {
             ),
             (Some(_), None) => Ok(()),
             (None, None) => self.change(job, |change| {
-                change.job.hold(Hold::Idle, format!("{} has stopped with no verdict", run.name), None);
+                change.job.hold(
+                    Hold::Idle,
+                    format!("waits for you: {} has stopped with no verdict", run.name),
+                    None,
+                );
                 change.log(&change.job.why.clone())
             }),
         }

@@ -2,7 +2,7 @@
 
 use super::jobs::Change;
 use crate::crew::{Caller, Closing, Crew, Ref};
-use crate::model::job::{Job, Stage};
+use crate::model::job::{EXECUTOR, Job, Stage};
 use crate::model::{Error, Result, Substate, Task, suggest, text};
 use crate::store::Db;
 
@@ -11,17 +11,16 @@ pub fn phase_of_closer(db: &Db, caller: &Caller, at: &Ref, task: &Task, force: b
     let Some(job) = db.job(task.uid)?.filter(|job| job.is_under_way() && !task.is_closed()) else {
         return Ok(None);
     };
-    let agent = caller.agent.as_ref().map(|agent| agent.run.token);
-    let is_a_worker = agent.is_some() && db.jobs_in_hand()?.iter().any(|job| job.run == agent);
-    // What is left of an agent is no person either.
-    let is_a_ghost = agent.is_none() && crate::sys::variable("MU_AGENT_RUN").is_some();
+    let is_its_agent = caller.agent.as_ref().is_some_and(|agent| Some(agent.run.token) == job.run);
     let refuse = |words: String| Error::conflict("WorkflowUnfinishedError", words);
-    match force {
-        true if is_a_worker || is_a_ghost => {
-            Err(refuse("--force is for a person, and not for an agent of the executor's".into()))
-        }
-        true => Ok(None),
-        false if agent.is_some() && agent == job.run => Ok(Some(job)),
+    match is_its_agent {
+        _ if force => check_no_worker(db, caller, "force a close").map(|()| None),
+        true if job.is_stuck() || !job.holds(task) => Err(refuse(format!(
+            "{} has been stopped, and only a person can have it go on; end your turn",
+            task.name
+        ))),
+        true => Ok(Some(job)),
+        false if job.is_stuck() => check_no_worker(db, caller, "close a task that is stuck").map(|()| None),
         false => Err(refuse(format!(
             "the executor has {} at {}, and closes it when its workflow ends",
             task.name,
@@ -29,6 +28,20 @@ pub fn phase_of_closer(db: &Db, caller: &Caller, at: &Ref, task: &Task, force: b
         ))
         .suggest(suggest::close_by_force(&at.workstream, &task.name))),
     }
+}
+
+/// An agent of the executor's must not get round its workflow, nor give itself leave.
+pub fn check_no_worker(db: &Db, caller: &Caller, to: &str) -> Result<()> {
+    // What is left of an agent that has ended still has the variable.
+    let ghost = || crate::sys::variable("MU_AGENT_RUN")?.parse().ok().filter(|_| caller.actor != EXECUTOR);
+    let Some(run) = caller.agent.as_ref().map(|agent| agent.run.token).or_else(ghost) else { return Ok(()) };
+    for stint in db.stints(run)?.iter().filter(|stint| stint.phase.is_some()) {
+        if db.job(stint.task)?.is_some_and(|job| job.is_on) {
+            let words = format!("it is for a person to {to}, and not for an agent of the executor's");
+            return Err(Error::conflict("NotForWorkersError", words));
+        }
+    }
+    Ok(())
 }
 
 impl Crew {

@@ -35,9 +35,8 @@ impl Program {
             Some(line) => text::check_body("command", &line).map(|()| line.trim_end().to_owned())?,
             None if command::is_installed(&name) => format!("exec {}", suggest::quote(&name)),
             None => {
-                let message = format!(
-                    "{name} is not on PATH; choose another with --cli (try sh), or give --command or {variable}"
-                );
+                let message =
+                    format!("{name} is not on PATH; choose another with --cli (try sh), or set {variable}");
                 return Err(Error::substrate("CliNotFoundError", message));
             }
         };

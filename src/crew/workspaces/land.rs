@@ -3,6 +3,7 @@
 
 use super::refresh::Moving;
 use super::script::Script;
+use crate::crew::executor::check_no_worker;
 use crate::crew::{Crew, Ref};
 use crate::model::{Error, Result, Workspace, suggest, text};
 use crate::store::Durability;
@@ -24,6 +25,7 @@ const TRIES: usize = 5;
 impl Crew {
     /// `verify` is a line for the shell, in place of the config's.
     pub fn land(&mut self, named: &Ref, verify: Option<&str>) -> Result<Landed> {
+        check_no_worker(self.db(), &self.caller, "land work by hand")?;
         let (_, known) = self.workspace(named)?;
         if verify.is_some_and(|line| line.trim().is_empty()) {
             return Err(Error::usage("--verify is empty; to land with no check, pass --verify true"));

@@ -278,7 +278,8 @@ CREATE TABLE jobs (
   hold TEXT,
   why TEXT NOT NULL,
   until TEXT,
-  since TEXT NOT NULL
+  since TEXT NOT NULL,
+  judged TEXT
 );
 CREATE INDEX jobs_open ON jobs (workstream) WHERE is_on AND stage != 'done';
 CREATE INDEX jobs_in_hand ON jobs (workstream) WHERE is_on AND stage != 'done' AND (agent IS NOT NULL OR hold IS NOT NULL);

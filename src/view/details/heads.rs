@@ -302,6 +302,9 @@ fn need(page: &mut Page, scene: Scene, need: &Need) -> String {
     need.task.iter().for_each(|(_, task)| page.field("task", vec![look.span(Role::Id, task)]));
     let pane = need.run.as_ref().map_or(String::new(), |run| format!(", pane {}", run.pane.id));
     page.plain_field("where", format!("workstream {}{pane}", need.workstream));
+    if need.run.is_none() && need.workspace.is_none() {
+        commands::of(scene, &Key::Need(need.id())).iter().take(1).for_each(|next| command(page, next));
+    }
     need.name.clone()
 }
 

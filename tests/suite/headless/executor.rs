@@ -120,7 +120,7 @@ fn nothing_starts_under_a_pause_an_open_decision_or_a_spent_budget() {
     let home = site(CHAIN, CLOSE);
     home.ok("task auto --all --cli worker -w auth");
     home.ok("workstream pause --all --why 'The release'");
-    assert_eq!(home.hold()["halt"], "paused: The release");
+    assert_eq!(home.hold()["halt"], "it is paused: The release");
     assert_eq!(home.json("state -w auth")["executor"]["state"], "paused");
     home.ok("workstream resume auth");
     assert_has(&home.ok("log --kind executor -w auth"), &["paused: The release", "resumed"]);
@@ -130,6 +130,7 @@ fn nothing_starts_under_a_pause_an_open_decision_or_a_spent_budget() {
     for verb in ["unpark", "claim --self --force"] {
         home.refused(&format!("task {verb} auth/decide_which_licence"), 4, "HumanTaskError");
     }
+    home.refused("task close auth/decide_which_licence", 2, "UsageError");
     home.ok("task close auth/decide_which_licence --evidence 'Take MIT'");
     for budget in ["--budget-tokens 0", "--budget-minutes 0"] {
         assert_has(&home.ok(&format!("next --watch {budget} -w auth")), &["is spent"]);
@@ -224,8 +225,8 @@ fn errors_are_retried_in_place_and_a_usage_limit_costs_no_try() {
 fn an_agent_that_stops_twice_with_no_verdict_is_left_to_a_person() {
     let home = site(CHAIN, "mu agent report needs_input --text 'Which port?'");
     home.ok("task auto auth/a --cli talker");
-    assert_has(&home.ok("next --hold -w auth"), &["Held: a: auto-1 has stopped"]);
-    assert_eq!(home.needs(), "waiting: Which port?\n");
+    assert_has(&home.ok("next --hold -w auth"), &["auto-1 has stopped"]);
+    assert_eq!(home.needs(), "waiting: Which port?\nunattended: it goes no further until mu next runs\n");
     home.refused("task close auth/a", 4, "WorkflowUnfinishedError");
     assert_has(
         &run(home.mu("task close a --force -w auth").env("MU_AGENT_NAME", "auto-1")).failed(4),
@@ -274,6 +275,35 @@ fn a_task_can_start_again_from_a_phase_and_an_agent_can_give_it_back() {
     home.ok("task auto auth/a --phase qa");
     assert_has(&home.ok("next --hold -w auth"), &["starts qa"]);
     assert_eq!(home.rows_in("agents"), 1);
+}
+
+#[test]
+fn nothing_lands_that_was_released_or_not_judged_or_has_come_to_be_blocked() {
+    let body = format!(
+        r#"{COMMIT}; case $n in
+        1) mu task release a ;;
+        2) mu human-needed 'May I?' --blocks a --no-stop
+           for verb in 'task auto b --cli worker' 'workspace land auto-1' 'task close decide_may_i --evidence Yes'; do
+               mu $verb 2>>~/refusals
+           done ;;
+    esac; {CLOSE}"#
+    );
+    let home = site(CHAIN, &body);
+    let is_landed = || home.project().join("a").exists();
+    home.ok("task auto auth/a --cli worker --land");
+    assert_has(&home.ok("next --hold -w auth"), &["Held: a: it was released", "mu task auto a"]);
+    home.ok("task auto auth/a");
+    assert_has(
+        &home.ok("next --hold -w auth"),
+        &["Held: a: it waits for decide_may_i, which is not authorised"],
+    );
+    assert_eq!(read(home.root.join("refusals")).matches("it is for a person").count(), 3);
+    assert!(!is_landed());
+    // This reviewer commits too.
+    home.ok("task close auth/decide_may_i --evidence 'You may'");
+    home.ok("task auto auth/a --workflow reviewed --max 2");
+    assert_has(&home.ok("next --hold -w auth"), &["try 2 of 2 failed: a commit was made"]);
+    assert!(!is_landed() && home.brief(3).contains("You may"));
 }
 
 #[test]
