@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::support::{Home, finish};
-use crate::verbs::time;
+use crate::verbs::{floor, time};
 use crate::{Target, plan, quantile, row};
 
 /// A plan of this many tasks is 20,000 ops, give or take 100.
@@ -22,12 +22,14 @@ pub fn ingest() {
     let once = |_| {
         let peer = Home::new();
         peer.ok("workstream list");
-        time(&mut synced(&peer, "sync"))
+        (time(&mut synced(&peer, "sync")), floor(&peer))
     };
+    let (took, mut floors): (Vec<_>, Vec<_>) = (0..9).map(once).unzip();
+    floors.sort_by(f64::total_cmp);
     row(
         &format!("ingest of {ops} ops"),
-        quantile(&(0..9).map(once).collect::<Vec<_>>(), 0.5),
-        None,
+        quantile(&took, 0.5),
+        Some(quantile(&took, 0.5) / floors[4]),
         Target::Ms(400.0),
     );
 

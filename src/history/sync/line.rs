@@ -3,7 +3,6 @@
 use std::io::BufRead;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::history::Op;
 use crate::model::{Result, Uid};
@@ -18,11 +17,10 @@ pub struct Lines {
 }
 
 #[derive(Deserialize)]
-struct Line<'a> {
+struct Line {
     v: u32,
     sum: Uid,
-    #[serde(borrow)]
-    op: &'a RawValue,
+    op: Op,
 }
 
 const VERSION: u32 = 1;
@@ -64,7 +62,8 @@ fn read_in_turn(bytes: &[u8]) -> Lines {
 }
 
 fn read_line(text: &[u8]) -> Option<Op> {
-    let Line { v, sum, op } = serde_json::from_slice(text).ok()?;
-    (v == VERSION && sum == Uid::digest(&[op.get().as_bytes()])).then_some(())?;
-    serde_json::from_str::<Op>(op.get()).ok().filter(Op::is_fit_to_merge)
+    let text = str::from_utf8(text).ok()?;
+    let Line { v, sum, op } = serde_json::from_str(text).ok()?;
+    let written = text.split_once(r#""op":"#)?.1.strip_suffix('}')?;
+    (v == VERSION && sum == Uid::digest(&[written.as_bytes()]) && op.is_fit_to_merge()).then_some(op)
 }
