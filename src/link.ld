@@ -46,6 +46,7 @@ SECTIONS { .text.idle : { *(
 .text.*20signal_hook_registry23register_sigaction_impl
 .text.*20signal_hook_registryNt*10GlobalData6ensure0E0*
 .text.*21do_reserve_and_handleNtNt*5alloc6GlobalE*4jiff
+.text.*2Db11tasks_whereANtNtNt*5model4task6TaskIdj1_E*
 .text.*2_0E0INtNtNt*3ops12control_flow11ControlFlow*EE*
 .text.*2_NCINvMNtNt*2mu4view4lookNt*4Look6dotted*E0EEE*
 .text.*2clap_builder7builder10styled_str9StyledStrEEEE*
@@ -77,7 +78,6 @@ SECTIONS { .text.idle : { *(
 .text.*3ptr9drop_glueNtNtNt*5tokio7runtime7builder7*2mu
 .text.*3ptr9drop_glueNtNtNtNt*2mu3tui5feeds4fast4FastE*
 .text.*3ptr9drop_glueNtNtNtNt*2mu3tui5feeds4slow4SlowE*
-.text.*3ptr9drop_glueSNtNtNt*2mu5board9attention4NeedE*
 .text.*3rowNt*3Row3getjINtNt*4core6option6OptionxEE*2mu
 .text.*3std2os4unix3net6streamNt*10UnixStream9try_clone
 .text.*3std3sys3pal4unix4timeNt*8Timespec12sub_timespec
@@ -102,6 +102,7 @@ SECTIONS { .text.idle : { *(
 .text.*4core3ptr9drop_glueNt*8rusqlite10ConnectionE*2mu
 .text.*4core3ptr9drop_glueNtNt*3std7process5ChildE*2mu
 .text.*4core3ptr9drop_glueNtNt*8rusqlite3row4RowsE*2mu
+.text.*4core3ptr9drop_glueNtNtNt*2mu3tui3app7MessageE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu3tui5feeds5OrderE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu3vcs5radar5RadarE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu4view5table5TableE*
@@ -137,13 +138,16 @@ SECTIONS { .text.idle : { *(
 .text.*5agent5AgentE32forget_allocation_drop_remaining*
 .text.*5alloc3vec3VecI*NtNtNt*2mu4view5cards4CardEEEE*
 .text.*5alloc3vec3VecNtNtNt*2mu5board7orphans6OrphanEE*
+.text.*5alloc3vec3VecNtNtNt*2mu5board9attention4NeedEE*
 .text.*5alloc3vec3VecNtNtNt*2mu5model6prompt6PromptEE*
 .text.*5alloc4syncINt*3ArcShE18allocate_for_slice*4toml
 .text.*5alloc5boxedINt*3*uninit_slice*14x11rb_protocol
 .text.*5alloc6string6StringNtNtNt*2io5error5ErrorEE*2mu
+.text.*5alloc6string6StringNtNtNt*2mu5model3job3JobEE*
 .text.*5alloc6stringNt*6StringNtNt*4core3fmt5Debug3fmt
 .text.*5alloc6stringsNt*8ToString9to_string*9crossterm
 .text.*5alloc7raw_vecNt*11RawVecInner11finish_grow*3std
+.text.*5board5usage2*14AnyValueParser15possible_values*
 .text.*5facts8SightingENtNtNt*4core3ops4drop4Drop4drop*
 .text.*5model5error5ErrorEENtNtNt*3ops4drop4Drop4drop*
 .text.*5style12SetAttributeQINtNt*5alloc3vec3VechEE*2mu
@@ -170,6 +174,7 @@ SECTIONS { .text.idle : { *(
 .text.*6string6StringEENtNt*4core5clone5Clone5clone*2mu
 .text.*6string6StringNtNt*7set_val9SetValZSTE3get*E*2mu
 .text.*6string6StringNtNt*7set_val9SetValZSTE3geteE*2mu
+.text.*6stringNt*6StringNtNt*4core3fmt5Write9write_str*
 .text.*6thread6scoped9ScopeDataE9drop_slow*10rayon_core
 .text.*6to_sqlNtNt*5alloc6string6StringNt*5ToSql6to_sql
 .text.*6traits8iterator8Iteratorp4Item*EL_EE9from_iter*
@@ -202,16 +207,17 @@ SECTIONS { .text.idle : { *(
 .text.*9crossterm8terminal3sys15file_descriptor6tty_fd
 .text.*9dashboard4bodyINtNtNt*4core3ops5range5RangejEE*
 .text.*9drop_glueINtNtNt*5tokio4sync5watch8ReceiveruEE*
+.text.*9drop_glueNtNtNt*2mu5board9execution9ExecutionE*
 .text.*9drop_glueNtNtNt*4jiff2tz8timezone8TimeZoneE*2mu
 .text.*9jiff_core2tz4tzif8DateTimeE16into_boxed_slice*
 .text.*9jiff_core2tz5posixNt*6Parser16parse_hour_posix
 .text.*9jiff_core2tz5posixNt*8TimeZone15next_transition
+.text.*ANtNtNt*5model3uid3Uidj1_NCNvMNt*4jobs*5pause0E*
 .text.*ArcNtNtNt*3vcs5radar5ClashEENtNt*5alloc6GlobalE*
 .text.*CINvMsk_Nt*3vecINt*3Vec*E14extend_trusted*E0E0E*
 .text.*CNCNvMNtNt*5board4planNt*4Plan10track_size0s_0E*
 .text.*CNvMNtNt*2mu3tui3appNt*3App12add_new_tabss_0E0E*
 .text.*CNvNt*3str13replace_ascii0EE9from_iter*8schemars
-.text.*CNvNtNt*4core3str7pattern13simd_containss0_0*2mu
 .text.*CliNtNt*12clap_builder6derive4Args12augment_args
 .text.*E14extend_trustedINtNt*4core6option8IntoIter*EE*
 .text.*EENtNtNt*4core3ops4drop4Drop4drop*12clap_builder
@@ -337,6 +343,7 @@ SECTIONS { .text.idle : { *(
 .text.*NtNt*8rusqlite13raw_statement12RawStatementE*2mu
 .text.*NtNt*9any_value10AnyValueIdNt*8AnyValueE6insert*
 .text.*NtNt*9jiff_core2tz4tzif6parserNt*8TimeZone5parse
+.text.*NtNt*9jiff_core2tz6offsetNt*6Offset11to_datetime
 .text.*NtNtNt*12clap_builder7builder3arg3ArgE8grow_one*
 .text.*NtNtNt*12ratatui_core4text4span4SpanEKj4_EEE*2mu
 .text.*NtNtNt*12ratatui_core4text4span4SpanEKja_EEE*2mu
@@ -353,6 +360,7 @@ SECTIONS { .text.idle : { *(
 .text.*NtNtNt*9crossterm8terminal3sys4unix11window_size
 .text.*NtNtNt*9jiff_core2tz4tzif6parserNt*6Header5parse
 .text.*NtNtNt*9scheduler14current_thread6HandleEEEE*2mu
+.text.*NtNtNtNt*3std3sys2io5error4unix14is_interrupted*
 .text.*NtNtNtNt*4iter6traits8iterator8Iterator4next*2mu
 .text.*NtNtNtNt*4toml2de6parser7devalue7DeValueEEEE*2mu
 .text.*NvMNtNt*2mu3tui6memoryNt*6Memory14keep_last_look
@@ -526,6 +534,7 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMNtNt*2mu4view4lookNt*4Look3bar
 .text.*_RNvMNtNt*2mu4view4lookNt*4Look5tally
 .text.*_RNvMNtNt*2mu4view4lookNt*4Look6choose
+.text.*_RNvMNtNt*2mu4view4lookNt*4Look9need_mark
 .text.*_RNvMNtNt*2mu4view4lookNt*4Look9task_mark
 .text.*_RNvMNtNt*2mu4view5cardsNt*4Card5table
 .text.*_RNvMNtNt*2mu4view5themeNt*5Theme4load
@@ -534,17 +543,21 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan3new
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan4load
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan5frees
+.text.*_RNvMNtNt*2mu5board4planNt*4Plan6reload
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan6sorted
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan8is_ready
 .text.*_RNvMNtNt*2mu5board6agentsNt*6Member2of
 .text.*_RNvMNtNt*2mu5board8activityNt*5Event2of
 .text.*_RNvMNtNt*2mu5board9attentionNt*4Need2id
+.text.*_RNvMNtNt*2mu5board9executionNt*9Execution2of
 .text.*_RNvMNtNt*2mu5model3uidNt*3Uid6digest
 .text.*_RNvMNtNt*2mu5model4taskNt*4Task11holder_from
 .text.*_RNvMNtNt*2mu5model4taskNt*4Task9elsewhere
 .text.*_RNvMNtNt*2mu5model4timeNt*4Time3age
 .text.*_RNvMNtNt*2mu5model4timeNt*4Time5local
 .text.*_RNvMNtNt*2mu5model4timeNt*4Time9timestamp
+.text.*_RNvMNtNt*2mu5store4jobsNt*2Db12jobs_in_hand
+.text.*_RNvMNtNt*2mu5store4jobsNt*2Db8executor
 .text.*_RNvMNtNt*2mu5store5tasksNt*2Db11task_by_uid
 .text.*_RNvMNtNt*2mu5store6agentsNt*2Db6agents
 .text.*_RNvMNtNt*2mu5store6agentsNt*2Db6deaths
@@ -582,11 +595,11 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMs1_*8rusqliteNt*10Connection13execute_batch
 .text.*_RNvMs1_*8rusqliteNt*10Connection7prepare
 .text.*_RNvMs1_Nt*15ratatui_widgets5blockNt*5*area
-.text.*_RNvMs2_NtNt*2mu3sys6configNt*6Config4load
-.text.*_RNvMs2_NtNt*2mu3sys6configNt*6Config4path
 .text.*_RNvMs2_NtNtNt*4core3num3imp6bignumNt*8*pow2
 .text.*_RNvMs3_Nt*5alloc3stre12to_lowercase
 .text.*_RNvMs3_Nt*5alloc3stre12to_uppercase
+.text.*_RNvMs3_NtNt*2mu3sys6configNt*6Config4load
+.text.*_RNvMs3_NtNt*2mu3sys6configNt*6Config4path
 .text.*_RNvMs3_NtNt*4jiff3fmt6offsetNt*6Parser5parse
 .text.*_RNvMs5_Nt*3std4timeNt*10SystemTime7elapsed
 .text.*_RNvMs5_NtNtNt*4core3fmt3num3impt4__fmt
@@ -717,6 +730,8 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvNtNt*2mu5board6health6survey
 .text.*_RNvNtNt*2mu5board7orphans9checkouts
 .text.*_RNvNtNt*2mu5board8activity6latest
+.text.*_RNvNtNt*2mu5board9execution11amend_needs
+.text.*_RNvNtNt*2mu5board9execution4halt
 .text.*_RNvNtNt*2mu5model4text10check_body
 .text.*_RNvNtNt*2mu5model4text11check_short
 .text.*_RNvNtNt*2mu5model4text4line
@@ -818,6 +833,7 @@ SECTIONS { .text.idle : { *(
 .text.*_vecNt*11RawVecInner11finish_grow*12ratatui_core
 .text.*a_Nt*4core3fmtNt*9Formatter19pad_formatted_parts
 .text.*ableCommand5queueINtNt*5style5PrintReEE*7ratatui
+.text.*aceNtNtNtNt*4iter6traits8iterator8Iterator4next*
 .text.*acketINtNt*4core6option6OptionbEEE9drop_slow*2mu
 .text.*addModuleArgument
 .text.*addOp4IntSlow
@@ -830,7 +846,6 @@ SECTIONS { .text.idle : { *(
 .text.*alloc3ffi5c_strNt*7CString19__from_vec_unchecked
 .text.*alloc3vec3VecNt*5EventENt*13EventReceiver6scalar
 .text.*alloc3vec3VecNtNtNt*2mu7history7clashes5ClashEE*
-.text.*alloc6stringNt*6StringNtNt*4core3fmt7Display3fmt
 .text.*alloc7raw_vecNt*11RawVecInner10deallocate*5gimli
 .text.*alloc7raw_vecNt*11RawVecInner11finish_grow*4jiff
 .text.*allocateBtreePage
@@ -1025,8 +1040,10 @@ SECTIONS { .text.idle : { *(
 .text.*e3ptr9drop_glueNtNtNt*2mu4crew8identity6CallerE*
 .text.*e3ptr9drop_glueNtNtNt*2mu5board7orphans6OrphanE*
 .text.*e3ptr9drop_glueNtNtNt*2mu5board8activity5EventE*
+.text.*e3ptr9drop_glueNtNtNt*2mu5board9attention4NeedE*
 .text.*e3stre5parseNtNtNt*2mu5model5agent10AgentStateE*
 .text.*e4TimeNtNtNt*8rusqlite5types6to_sql5ToSql6to_sql
+.text.*e4jobs8DecisionENtNtNt*4core3ops4drop4Drop4drop*
 .text.*e6buffer4cellNt*4CellNtNt*4core3cmp9PartialEq2eq
 .text.*eENtNt*4core5clone5Clone5clone*15ratatui_widgets
 .text.*eERNCNvMNt*5radarNt*5Radar5sweeps_0EE9from_iter*
@@ -1165,6 +1182,7 @@ SECTIONS { .text.idle : { *(
 .text.*ime9scheduler14current_thread6HandleE9drop_slow*
 .text.*imeEEENt*14LeafOrInternalE14find_key_index*E*2mu
 .text.*imeEEENt*14LeafOrInternalE16choose_parent_kv*2mu
+.text.*imestampNt*9TimestampNtNt*4core3fmt7Display3fmt*
 .text.*inNtNtNt*2mu3tui6keymap7*9into_iter8IntoIter*EE*
 .text.*in_short_backtraceFENtNt*7process8ExitCode*E*2mu
 .text.*indexCellCompare
@@ -1229,6 +1247,7 @@ SECTIONS { .text.idle : { *(
 .text.*kio7runtime4time5wheelNt*5Wheel15next_expiration
 .text.*l10workstream9WorkspaceENtNt*5clone5Clone5clone*
 .text.*l6prompt6PromptENtNtNt*4core3ops4drop4Drop4drop*
+.text.*l7printerNt*15DateTimePrinter15print_timestamp0*
 .text.*lNt*4CellNtNt*10cell_width9CellWidth10cell_width
 .text.*lNtNt*3std4path7Path*NvM*Nt*8Ordering5is_ltE*2mu
 .text.*lapNCNv*13of_workspacess1_0ENC*s0_0EE9from_iter*
@@ -1246,10 +1265,10 @@ SECTIONS { .text.idle : { *(
 .text.*lloc3vec3VecNt*5EventENt*13EventReceiver7newline
 .text.*lloc3vec3VecNtNtNt*5model7suggest10SuggestionEE*
 .text.*lloc4sync3ArcNtNt*14current_thread6HandleEE3pop*
+.text.*lloc6stringNt*6StringNtNt*4core3fmt7Display3fmt*
 .text.*lloc7raw_vecNt*11RawVecInner11finish_grow*5gimli
 .text.*loc3vec3VecNtNtNt*3vcs7objects6CommitEEE6cloned*
 .text.*loc3vec3VechEENtNt*4core3fmt5Write9write_str*2mu
-.text.*loc4syncINt*3ArcNtNtNt*2mu5board4plan4PlanE3new*
 .text.*loc6stringNt*6StringNtNt*4core5clone5Clone5clone
 .text.*lookup20lookup_width_genericKb0_E*12ratatui_core
 .text.*lowTtNtNtNt*12ratatui_core4text4line4LineEEE*2mu
@@ -1260,6 +1279,7 @@ SECTIONS { .text.idle : { *(
 .text.*lueNtNt*8rusqlite11transaction11TransactionE*2mu
 .text.*lueNtNt*8rusqlite13raw_statement12RawStatementE*
 .text.*lusivejEEI*ENCNCNvNt*6layout7arranges_0s0_0EEE*
+.text.*mNt*13DefaultHasherNtNt*4core4hash6Hasher5write*
 .text.*mStateNtNt*4core4hash11*oneRNtNt*4path4PathE*2mu
 .text.*main
 .text.*matches11arg_matchesNt*10ArgMatches11contains_id
@@ -1268,6 +1288,7 @@ SECTIONS { .text.idle : { *(
 .text.*minMaxFinalize
 .text.*minmaxStep
 .text.*mit5parseENtNtNt*6traits8iterator8Iterator4next*
+.text.*model3uid3Uidj1_NCNvMNt*4jobs*13has_open_jobs0E*
 .text.*model4task6TaskId*EAxj1_NCNvMNt*5tasks*5edges0E*
 .text.*model5graphNt*5GraphNtNt*4core5clone5Clone5clone
 .text.*moveToChild
@@ -1277,7 +1298,6 @@ SECTIONS { .text.idle : { *(
 .text.*mpmcINt*6SenderNtNtNt*2mu3tui5feeds5OrderE4send*
 .text.*mu4view5cards4CardENtNt*4core5clone5Clone5clone*
 .text.*mu4view5theme4RoleNt*5WordsEE16with_capacity_in*
-.text.*mu5model4task4TaskENtNt*4core5clone5Clone5clone*
 .text.*mu5model4text7some_ofINtNt*5alloc6borrow3CoweEE*
 .text.*mu5model4text7some_ofNtNt*5alloc6string6StringE*
 .text.*mu5model4time4TimeEjEEjENvY*Nt*10PartialOrd2ltE*
@@ -1330,7 +1350,6 @@ SECTIONS { .text.idle : { *(
 .text.*oNt*6StdoutNtNtNt*4core2io5write5Write9write_all
 .text.*o_sql5ToSqlEL_EEINt*6ExtendT*EE10extend_one*2mu
 .text.*oard4plan5TrackENtNtNt*4core3ops4drop4Drop4drop*
-.text.*oard4planNt*4Plan6reloads_0ENC*s0_0EE9from_iter*
 .text.*oard6agents6MemberENtNt*4core5clone5Clone5clone*
 .text.*oc3vec3VecI*NtNtNt*2mu4view5cards4CardEEKj1_EEE*
 .text.*ocess2osNt*12InnerProcess21record_waitpid_result
@@ -1364,11 +1383,13 @@ SECTIONS { .text.idle : { *(
 .text.*ore3ptr9drop_glueNtNt*8rusqlite5error5ErrorE*2mu
 .text.*ore3ptr9drop_glueNtNt*8tempfile3dir7TempDirE*2mu
 .text.*ore3ptr9drop_glueNtNtNt*2mu3mux7listing6ListedE*
+.text.*ore3ptr9drop_glueNtNtNt*2mu3tui7runtime6ReportE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu4view6layout6LayoutE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu5board6health5CheckE*
 .text.*ore6option6OptionNtNt*5alloc6string6StringEE*2mu
 .text.*orkspaceConfigNtNt*4core7default7Default7default
 .text.*ossterm5style5types5color5ColorE14into_crossterm
+.text.*otificationEENtNtNt*4core3ops4drop4Drop4drop*2mu
 .text.*oupNt*8ArgGroup4argsNtNtNt*4util2id2IdA*j2_E*2mu
 .text.*owNt*3Row3getjNtNtNt*2mu5model10workstream3VcsE*
 .text.*pNt*5SleepNtNtNt*4core6future6future6Future4poll
@@ -1379,7 +1400,6 @@ SECTIONS { .text.idle : { *(
 .text.*p_glueNtNtNtNt*5tokio7runtime2io6driver6DriverE*
 .text.*p_glueNtNtNtNt*5tokio7runtime2io6driver6HandleE*
 .text.*p_glueSNtNtNt*12ratatui_core4text4line4LineE*2mu
-.text.*paceNtNtNtNt*4iter6traits8iterator8Iterator4next
 .text.*pageFindSlot
 .text.*pageFreeArray
 .text.*pageInsertArray
@@ -1476,6 +1496,7 @@ SECTIONS { .text.idle : { *(
 .text.*re3ptr9drop_glueNtNtNt*2mu5store6writer6WriterE*
 .text.*re4hash11*oneRINtNt*5alloc4sync3ArceEE*8rusqlite
 .text.*re6agents5DeathENtNtNt*4core3ops4drop4Drop4drop*
+.text.*re6marker4SendNt*4SyncEL_j0_NCNvM*9decisions0E*
 .text.*re9ends_withNvNt*3std4path12is_separatorE*5which
 .text.*readDbPage
 .text.*readNt*9CoreGuardNtNtNt*4core3ops4drop4Drop4drop
@@ -1674,6 +1695,7 @@ SECTIONS { .text.idle : { *(
 .text.*sqlite3GetVarint32
 .text.*sqlite3HashInsert
 .text.*sqlite3IdListAppend
+.text.*sqlite3IndexedByLookup
 .text.*sqlite3IndexedExprLookup
 .text.*sqlite3Init
 .text.*sqlite3InitCallback
@@ -1757,6 +1779,7 @@ SECTIONS { .text.idle : { *(
 .text.*sqlite3SrcListDelete
 .text.*sqlite3SrcListDup
 .text.*sqlite3SrcListEnlarge
+.text.*sqlite3SrcListIndexedBy
 .text.*sqlite3SrcListLookup
 .text.*sqlite3SrcListShiftJoinType.constprop.0
 .text.*sqlite3StartTable
@@ -1955,6 +1978,7 @@ SECTIONS { .text.idle : { *(
 .text.*t*14RecursionGuardNt*13EventReceiver10simple_key
 .text.*t*18ValidateWhitespaceNt*13EventReceiver7comment
 .text.*t*18ValidateWhitespaceNt*13EventReceiver7newline
+.text.*t*20unicode_segmentation6tables14is_incb_linker*
 .text.*t*2TxNtNtNt*2mu3tui7runtime6ReportE10find_block*
 .text.*t*2mu3vcs3git4repoNt*4TreeNtNt*7backend4Repo3tip
 .text.*t*2mu3vcs8standingNtNt*7objects7Objects8standing
@@ -2042,6 +2066,7 @@ SECTIONS { .text.idle : { *(
 .text.*tNtNt*2mu4view5table6ColumnINt*6Concat*E6concat*
 .text.*tNtNt*3ops12control_flow11ControlFlow*ENcNt*5*E*
 .text.*tNtNt*3std3sys2fs4unix12InnerReadDirE9drop_slow*
+.text.*tNtNt*3std3sys2io5error4unix17decode_error_kind*
 .text.*tNtNt*3std3sys6random5linux19hashmap_random_keys
 .text.*tNtNt*3std3sys6thread4unix7cgroups8quota_v1s0_0*
 .text.*tNtNt*3std3sys7process4unix4unixNt*7Process4wait
@@ -2058,7 +2083,6 @@ SECTIONS { .text.idle : { *(
 .text.*tNtNtNt*4toml2de6parser8document11TableHeaderEE*
 .text.*tRINtNt*5alloc6borrow3CoweENt*7Display3fmt*4rmcp
 .text.*t_1jNCNvNtNtNt*2mu4view5cards5tasks4paces3_0E0E*
-.text.*task5OrderENt*14AnyValueParser15possible_values*
 .text.*tches11matched_arg10MatchedArgE12remove_entryeE*
 .text.*tches11matched_argNt*10MatchedArg13infer_type_id
 .text.*tches11matched_argNt*10MatchedArg13new_val_group
@@ -2081,7 +2105,6 @@ SECTIONS { .text.idle : { *(
 .text.*time4task5stateNt*5State22transition_to_terminal
 .text.*time7context8blocking25try_enter_blocking_region
 .text.*time9scheduler14current_threadNt*4Core9next_task
-.text.*timestampNt*9TimestampNtNt*4core3fmt7Display3fmt
 .text.*tion6OptionNtNt*5alloc6string6StringEKj3_EEE*2mu
 .text.*tion6OptionNtNt*5alloc6string6StringEKj6_EEE*2mu
 .text.*tion6OptionNtNtNt*2mu5model5agent10AgentStateEE*
@@ -2097,6 +2120,7 @@ SECTIONS { .text.idle : { *(
 .text.*tree3mapINt*8*3std3ffi6os_str8OsString*E6insert*
 .text.*triggerStepAllocate
 .text.*tringENCNvM*Nt*4Plan3news7_0E0INtNt*3vec3Vec*EE*
+.text.*tringNt*6StringNtNt*4core3fmt5Write10write_char*
 .text.*trustedINtNtNt*4core5array4iter8IntoIter*Kj1_EE*
 .text.*try_with_hasherNCNv*21insert_hashed_nocheck0E0E*
 .text.*ts0E0INtNtNt*3ops12control_flow11ControlFlow*EE*
@@ -2110,7 +2134,7 @@ SECTIONS { .text.idle : { *(
 .text.*tzif6parserNt*14ParsedTimeZone16parse_indicators
 .text.*u3vcs3git4repoNt*4TreeNtNt*7backend4Repo7objects
 .text.*u4view5cards4CardEENtNt*4core5clone5Clone5clone*
-.text.*u4view5cards5tasks5tableNCNv*11in_progress0Es_0*
+.text.*u5model3job3JobENtNtNt*4core3ops4drop4Drop4drop*
 .text.*u5model4taskNt*4TaskNtNt*4core5clone5Clone5clone
 .text.*u5model4text7some_ofRNtNt*5alloc6string6StringE*
 .text.*u5model5agentNt*3RunNtNt*4core5clone5Clone5clone
@@ -2165,7 +2189,6 @@ SECTIONS { .text.idle : { *(
 .text.*vMNtNt*2mu5board4planNt*4Plan17downstream_counts
 .text.*vMNtNt*2mu5board5factsNt*5Facts15look_at_commits
 .text.*vMNtNt*2mu5store11workstreamsNt*2Db11workstreams
-.text.*vMNtNt*2mu5store5tasksNt*2Db11tasks_whereAxj1_E*
 .text.*vMNtNt*4jiff2tz2dbNt*16TimeZoneDatabase8from_env
 .text.*vMNtNt*5board4planNt*4Plan15sort_into_lists0E0E*
 .text.*vMNtNt*5tokio7runtime7builderNt*7*current_thread
@@ -2173,10 +2196,10 @@ SECTIONS { .text.idle : { *(
 .text.*vMNtNtNt*5tokio7runtime2io6driverNt*6Driver4turn
 .text.*vMs_NtNtNt*2mu3tui5feeds5watchNt*7Watched6counts
 .text.*vNt*4core3ptr9drop_glueNtNt*2mu5board8OverviewE*
+.text.*vNtNt*4core3str7pattern13simd_containss0_0*4toml
 .text.*vNtNt*5tokio6signal4unix13signal_enable0E0zE0E0*
 .text.*vNtNtNt*4core3num3imp7flt2dec17digits_to_dec_str
 .text.*vNtNtNt*5board6health4disk5trashs_0EE9from_iter*
-.text.*vNtNtNtNt*3std3sys2io5error4unix14is_interrupted
 .text.*vXs0_Nt*5alloc5sliceSRShINt*6ConcathE6concat*2mu
 .text.*value8AnyValueEENtNtNt*4core3ops4drop4Drop4drop*
 .text.*valueFromExpr.constprop.0
@@ -2207,6 +2230,7 @@ SECTIONS { .text.idle : { *(
 .text.*verlaps7OverlapENtNtNt*4core3ops4drop4Drop4drop*
 .text.*versal8AncestorENtNtNt*4core3ops4drop4Drop4drop*
 .text.*vfsUnlink
+.text.*view5cards5tasks5tableNCNv*11in_progresss_0Es_0*
 .text.*viewGetColumnNames
 .text.*vtabCallConstructor
 .text.*wVecTlNt*20signal_hook_registry4SlotEE8grow_one*
@@ -2217,7 +2241,6 @@ SECTIONS { .text.idle : { *(
 .text.*walIndexPageRealloc
 .text.*walIndexReadHdr
 .text.*walIndexTryHdr
-.text.*walMerge
 .text.*walTryBeginRead
 .text.*walkdir2os4unix8metadata5statxNt*4Stat9try_statx
 .text.*walkdir2os5linux3dirNt*15DirCursorBuffer7current
@@ -2260,6 +2283,7 @@ SECTIONS { .text.idle : { *(
 .text.*ync4mpsc5blockINt*5*2mu3tui7runtime6ReportE3new*
 .text.*ync4onceNt*4Once9call_onceNCNvNt*2rt7cleanup0E0*
 .text.*ync6SurveyNtNtNt*5model5error5ErrorEE9wait_next*
+.text.*ys6config5PriceENtNtNt*4core3ops4drop4Drop4drop*
 .text.*yy_reduce.constprop.0
 .text.*zeNtNt*5alloc5alloc6GlobalE0EE*15tree_magic_mini
 .text.*zerNtNt*4read7StrReadE18parse_object_colon*4rmcp
