@@ -157,7 +157,7 @@ fn of_message(message: Message, agents: &[Member]) -> Need {
         kind: Kind::Message,
         workstream: home.into(),
         name: name.into(),
-        run: sender.map(|agent| agent.run.clone()),
+        run: sender.map(|agent| agent.run.clone()).filter(|run| run.started_at <= message.at),
         workspace: None,
         since: message.at,
         headline: "wrote to you".into(),

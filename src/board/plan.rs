@@ -69,7 +69,7 @@ impl Plan {
     }
 
     /// `old` with the ops after `seq` taken in, reading only what they touch.
-    pub fn reload(old: Arc<Self>, db: &Db, ws: &Workstream, seq: i64) -> Result<Arc<Self>> {
+    pub(super) fn reload(old: Arc<Self>, db: &Db, ws: &Workstream, seq: i64) -> Result<Arc<Self>> {
         let new =
             log::entries(db, &Query { after: Some(seq), most: Some(MOST_PATCHES), ..Query::default() })?;
         // These can change rows that they do not name: owners, displaced names, restored edges.

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::output::Reply;
-use super::{Context, input};
+use super::{Context, complete, input};
 use crate::board::{Event, Execution, execution};
 use crate::crew::{Choice, News, Orders, Outlook, Permit, Stay};
 use crate::model::job::Job;
@@ -20,10 +20,10 @@ use crate::view::json;
 #[command(group = ArgGroup::new("which").required(true))]
 pub struct Auto {
     /// Each a task's id, or workstream/id
-    #[arg(value_name = "ID", group = "which")]
+    #[arg(value_name = "ID", group = "which", add = complete::tasks())]
     ids: Vec<String>,
     /// All that this task waits for, directly or not
-    #[arg(long, value_name = "ID", group = "which")]
+    #[arg(long, value_name = "ID", group = "which", add = complete::tasks())]
     blockers_of: Option<String>,
     /// Every unclosed task that exists now
     #[arg(long, group = "which")]
@@ -89,6 +89,7 @@ pub struct HumanNeeded {
 #[derive(Args)]
 pub struct Which {
     /// The same as --workstream
+    #[arg(add = complete::workstreams())]
     name: Option<String>,
     /// Every workstream
     #[arg(long, conflicts_with_all = ["name", "workstream"])]

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::{
-    agent, dashboard, database, doctor, executor, guide, import, log, me, msg, state, sync, task, undo,
-    usage, wait, workspace, workstream,
+    agent, complete, dashboard, database, doctor, executor, guide, import, log, me, msg, state, sync, task,
+    undo, usage, wait, workspace, workstream,
 };
 
 const ABOUT: &str = "\
@@ -39,7 +39,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     /// The workstream; by default $MU_SESSION, or that of the tmux session
-    #[arg(short, long, global = true, value_name = "NAME", display_order = 100)]
+    #[arg(short, long, global = true, value_name = "NAME", display_order = 100, add = complete::workstreams())]
     pub workstream: Vec<String>,
     /// Answer in JSON
     #[arg(long, global = true, display_order = 101)]
@@ -87,6 +87,11 @@ pub enum Command {
     Usage(usage::Args),
     /// Print the guide that teaches an agent to use mu
     Guide(guide::Args),
+    /// Print the script by which a shell completes verbs, flags and names
+    Completions {
+        /// bash, zsh, fish, elvish or powershell
+        shell: String,
+    },
     /// Read the history, or write a line in it
     Log(log::Args),
     /// Take back one change to the plan
@@ -134,6 +139,7 @@ impl Command {
             self,
             Self::Demo(_)
                 | Self::Guide(_)
+                | Self::Completions { .. }
                 | Self::Sql { .. }
                 | Self::Reap
                 | Self::Sync(_)

@@ -1,6 +1,7 @@
 //! The command line: arguments in, text or JSON out. It holds no rules of its own.
 
 mod agent;
+mod complete;
 mod context;
 mod dashboard;
 mod database;
@@ -38,6 +39,7 @@ use crate::model::{Error, Result};
 use crate::{crew, demo, mcp, tui};
 
 pub fn main() -> ExitCode {
+    complete::if_asked();
     let outcome = Cli::try_parse_from(grammar::scoped_last(std::env::args_os()))
         .map_err(failure::of_grammar)
         .and_then(run);
@@ -81,6 +83,7 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         Command::HumanNeeded(args) => with(&|context| executor::human_needed(context, args)),
         Command::Usage(args) => with(&|context| usage::run(context, args)),
         Command::Step { task } => unsynced(&|context| context.crew.step(*task)),
+        Command::Completions { shell } => complete::script(shell),
         Command::Guide(args) => guide::run(args, json),
         Command::Log(args) => with(&|context| log::run(context, args)),
         Command::Import(args) => with(&|context| import::run(context, args)),

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::output::Reply;
-use super::{Context, input, wait};
+use super::{Context, complete, input, wait};
 use crate::crew::{Draft, Ref};
 use crate::model::message::{HUMAN, Mailbox, Message, Posted};
 use crate::model::name::split_ref;
@@ -36,6 +36,7 @@ pub enum Verb {
 #[derive(Args)]
 pub struct Send {
     /// An agent, human, @all, or a role such as @worker; or several, with commas
+    #[arg(add = complete::agents())]
     to: String,
     /// The message; - reads standard input
     #[arg(allow_hyphen_values = true)]
@@ -54,7 +55,7 @@ pub struct Send {
 #[derive(Args)]
 pub struct Inbox {
     /// Those of this agent, or of human
-    #[arg(long = "for", value_name = "NAME")]
+    #[arg(long = "for", value_name = "NAME", add = complete::agents())]
     name: Option<String>,
     /// Only those that are not acknowledged
     #[arg(long)]

@@ -6,7 +6,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, Reply, plain};
-use super::{Context, executor, workspace};
+use super::{Context, complete, executor, workspace};
 use crate::board::Facts;
 use crate::board::teardowns::{self, TornDown};
 use crate::model::text::{count, some_of};
@@ -59,6 +59,7 @@ pub enum Verb {
     /// Give a workstream another name
     Rename {
         /// Its name now
+        #[arg(add = complete::workstreams())]
         old: String,
         /// Lower-case letters, digits, _ and -
         new: String,
@@ -66,6 +67,7 @@ pub enum Verb {
     /// Close a workstream's agents, save its workspaces' work, and remove its plan
     Teardown {
         /// The same as --workstream
+        #[arg(add = complete::workstreams())]
         name: Option<String>,
         /// Do it; without this, only say what would go
         #[arg(short, long)]

@@ -161,6 +161,11 @@ pub fn of_the_plan(db: &Db, seqs: Range<i64>, but: &HashSet<(Uid, Hlc, Uid)>) ->
     Ok(ops)
 }
 
+pub(super) fn identities_after(db: &Db, seq: i64) -> Result<HashSet<(Uid, Hlc, Uid)>> {
+    let identity = |row: &Row| Ok((row.get(0)?, Hlc(row.get(1)?), row.get(2)?));
+    Ok(db.all("SELECT key, hlc, writer FROM ops WHERE seq > ?", [seq], identity)?.into_iter().collect())
+}
+
 /// Every op that can still be read in a damaged database, and how many cannot.
 pub fn salvage(db: &Db) -> Result<(Vec<Op>, usize)> {
     let sql = format!("SELECT {COLUMNS} FROM ops WHERE seq = ?");

@@ -24,12 +24,11 @@ pub struct Merged {
 pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<Merged> {
     let tx = writer.begin(Durability::Relaxed)?;
     tx.expect_many_writes()?;
-    let (mut clock, before, mut new) = (Clock::load(&tx)?, log::head(&tx)?, Vec::new());
-    for op in ops {
-        clock.witness(op.hlc);
-        if op.insert(&tx)? {
-            new.push(op);
-        }
+    let (mut clock, before, mut new) = (Clock::load(&tx)?, log::head(&tx)?, Vec::from_iter(ops));
+    ops.iter().for_each(|op| clock.witness(op.hlc));
+    if Op::insert_all(&tx, ops)? < ops.len() {
+        let mut inserted = log::identities_after(&tx, before)?;
+        new.retain(|op| inserted.remove(&op.identity()));
     }
     let taken = before + 1..log::head(&tx)? + 1;
     let (count, kept) = (new.len(), keep_those_in_use(&tx, &mut clock, before, &new)?);

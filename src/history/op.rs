@@ -1,9 +1,7 @@
 //! One recorded change, and its row in `ops`.
 
-use std::sync::LazyLock;
-
 use rusqlite::types::{FromSqlError, Type};
-use rusqlite::{Row, params};
+use rusqlite::{Row, ToSql, params};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
@@ -152,34 +150,36 @@ impl Op {
             && text::check_actor(&self.actor).is_ok()
     }
 
-    /// Returns whether it was new.
-    pub fn insert(&self, tx: &Tx) -> Result<bool> {
+    /// Returns how many were new.
+    pub fn insert_all(tx: &Tx, ops: &[Self]) -> Result<usize> {
+        tx.insert_many(&format!("INSERT OR IGNORE INTO ops ({COLUMNS}) VALUES {{}}"), 16, ops, Self::columns)
+    }
+
+    pub fn insert(&self, tx: &Tx) -> Result<()> {
+        Self::insert_all(tx, std::slice::from_ref(self)).map(drop)
+    }
+
+    fn columns(&self, bind: &mut dyn FnMut(&[&dyn ToSql]) -> Result<()>) -> Result<()> {
         self.fields.check(self.entity)?;
         let (entity, verb): (&str, &str) = (self.entity.into(), self.verb.into());
-        static SQL: LazyLock<String> =
-            LazyLock::new(|| format!("INSERT OR IGNORE INTO ops ({COLUMNS}) VALUES ({}?)", "?,".repeat(15)));
-        let inserted = tx.run(
-            &SQL,
-            params![
-                self.hlc.0,
-                self.writer,
-                self.group,
-                self.actor,
-                self.intent,
-                entity,
-                verb,
-                self.key,
-                self.workstream,
-                self.task,
-                self.blocker,
-                self.label,
-                self.kind,
-                serde_json::to_string(&self.fields)?,
-                self.at,
-                self.follows.map(|hlc| hlc.0)
-            ],
-        )?;
-        Ok(inserted > 0)
+        bind(params![
+            self.hlc.0,
+            self.writer,
+            self.group,
+            self.actor,
+            self.intent,
+            entity,
+            verb,
+            self.key,
+            self.workstream,
+            self.task,
+            self.blocker,
+            self.label,
+            self.kind,
+            serde_json::to_string(&self.fields)?,
+            self.at,
+            self.follows.map(|hlc| hlc.0)
+        ])
     }
 }
 

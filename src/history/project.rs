@@ -8,7 +8,7 @@ use rusqlite::params;
 use super::fold::{Folded, fold};
 use super::names::Scope;
 use super::{Entity, Hlc, Op, log};
-use crate::model::{Result, Task, Uid};
+use crate::model::{Result, Task, Time, Uid};
 use crate::store::Tx;
 
 /// Folds each row once, after those that it hangs from.
@@ -21,6 +21,8 @@ struct Projection<'a> {
     scopes: BTreeSet<Scope>,
     /// The row ids that are known so far.
     ids: HashMap<Uid, Option<i64>>,
+    /// Those to be written at the end, together.
+    edges: Vec<(i64, i64, Time)>,
 }
 
 /// A task was last updated when the newest op on it, its notes or its blockers happened.
@@ -50,7 +52,7 @@ pub fn touch(tx: &Tx, task: Uid) -> Result<()> {
 
 impl<'a> Projection<'a> {
     fn new(tx: &'a Tx<'a>, stored: i64, waiting: BTreeSet<(Entity, Hlc, Uid)>) -> Self {
-        Self { tx, stored, waiting, scopes: BTreeSet::new(), ids: HashMap::new() }
+        Self { tx, stored, waiting, scopes: BTreeSet::new(), ids: HashMap::new(), edges: Vec::new() }
     }
 
     fn run(mut self, mut at_hand: HashMap<Uid, Vec<&Op>>) -> Result<Vec<Uid>> {
@@ -72,6 +74,8 @@ impl<'a> Projection<'a> {
             let write = [Self::workstream, Self::task, Self::edge, Self::note][entity as usize];
             fold(ops).map_or(Ok(()), |row| write(&mut self, key, row))?;
         }
+        let sql = "INSERT OR FAIL INTO task_edges VALUES {} ON CONFLICT DO UPDATE SET created_at = excluded.created_at";
+        self.tx.insert_many(sql, 3, &self.edges, |(from, to, at), bind| bind(params![from, to, at]))?;
         self.scopes.iter().try_for_each(|scope| scope.settle(self.tx)).map(|()| shared)
     }
 
@@ -158,8 +162,8 @@ impl<'a> Projection<'a> {
             return Ok(());
         };
         if row.alive {
-            let sql = "INSERT OR FAIL INTO task_edges VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET created_at = ?3";
-            self.tx.run(sql, params![from, to, row.fields.created_at.unwrap_or_default()]).map(drop)
+            self.edges.push((from, to, row.fields.created_at.unwrap_or_default()));
+            Ok(())
         } else {
             self.tx
                 .run("DELETE FROM task_edges WHERE from_task_id = ? AND to_task_id = ?", [from, to])

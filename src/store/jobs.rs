@@ -32,10 +32,14 @@ const JOB: &str = "j.task, j.workstream, j.is_on, j.cli, j.workflow, j.max_tries
     j.judges, j.is_approved, j.setbacks, j.agent, j.run, j.feedback, j.was_reminded, j.hold, j.why, j.until, j.since, j.judged";
 /// As the index `jobs_in_hand` has it.
 const IN_HAND: &str = "is_on AND stage != 'done' AND (agent IS NOT NULL OR hold IS NOT NULL)";
-/// Of a job `j` and its task `t`.
-const COULD_START: &str =
-    "j.is_on AND j.stage != 'done' AND j.stage = 'waiting' AND j.hold IS NOT 'stuck' AND t.open_blockers = 0
-    AND (t.substate = 'todo' AND t.owner_id IS NULL OR t.substate = 'active' AND t.holder_run = j.run)";
+/// The tasks `t` and jobs `j` that could start in the workstream with the id ?1: those that are ready, and those between phases.
+const COULD_START: &str = "(
+      SELECT id, uid, local_id, NULL AS holder_run FROM tasks
+      WHERE workstream_id = ?1 AND substate = 'todo' AND open_blockers = 0 AND +owner_id IS NULL
+      UNION ALL SELECT id, uid, local_id, holder_run FROM tasks
+      WHERE workstream_id = ?1 AND substate = 'active' AND open_blockers = 0 AND holder_run IS NOT NULL
+    ) t CROSS JOIN jobs j ON j.task = t.uid
+    WHERE j.is_on AND j.stage = 'waiting' AND j.hold IS NOT 'stuck' AND (t.holder_run IS NULL OR t.holder_run = j.run)";
 
 fn job(row: &Row) -> rusqlite::Result<Job> {
     Ok(Job {
@@ -78,19 +82,15 @@ impl Db {
 
     /// Those that wait for no other task, each with its task's id.
     pub fn ready_jobs(&self, ws: &Workstream) -> Result<Vec<(Job, TaskId)>> {
-        let sql = format!(
-            "SELECT {JOB}, t.id FROM jobs j CROSS JOIN tasks t ON t.uid = j.task WHERE j.workstream = ? AND {COULD_START}"
-        );
-        self.all(&sql, [ws.uid], |row| Ok((job(row)?, row.get(23)?)))
+        self.all(&format!("SELECT {JOB}, t.id FROM {COULD_START}"), [ws.id], |row| {
+            Ok((job(row)?, row.get(23)?))
+        })
     }
 
     /// The name of one such task, and when it was authorised or last moved.
     pub fn a_ready_job(&self, ws: &Workstream) -> Result<Option<(String, Time)>> {
-        let sql = format!(
-            "SELECT t.local_id, j.since FROM jobs j CROSS JOIN tasks t ON t.uid = j.task WHERE j.workstream = ? AND {COULD_START}
-             AND j.hold IS NOT 'blockers'"
-        );
-        self.first(&sql, [ws.uid], |row| row.try_into())
+        let sql = format!("SELECT t.local_id, j.since FROM {COULD_START} AND j.hold IS NOT 'blockers'");
+        self.first(&sql, [ws.id], |row| row.try_into())
     }
 
     /// Some authorised tasks that wait for what the executor will never do, each with what that is.

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use rusqlite::Params;
+use rusqlite::{Params, ToSql};
 
 use super::{Db, open};
 use crate::model::Result;
@@ -30,6 +30,8 @@ pub struct Tx<'w> {
     pub(super) db: &'w mut Db,
     turn: File,
 }
+
+const BATCH: usize = 64;
 
 impl Writer {
     /// Creates or migrates the database if need be.
@@ -58,6 +60,36 @@ impl Tx<'_> {
     /// Returns the number of rows changed.
     pub fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
         Ok(self.db.conn.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// Inserts rows of so many columns, many to a statement, which spares opening each index for each.
+    /// `sql` has `{}` for the list of values. Returns the number of rows changed.
+    pub fn insert_many<T>(
+        &self,
+        sql: &str,
+        columns: usize,
+        rows: &[T],
+        give: impl Fn(&T, &mut dyn FnMut(&[&dyn ToSql]) -> Result<()>) -> Result<()>,
+    ) -> Result<usize> {
+        let (one, (batches, rest), mut changed) =
+            (format!("({}?)", "?,".repeat(columns - 1)), rows.as_chunks::<BATCH>(), 0);
+        for (rows, size) in
+            [(batches.as_flattened(), BATCH), (rest, 1)].into_iter().filter(|(rows, _)| !rows.is_empty())
+        {
+            let mut statement =
+                self.db.conn.prepare_cached(&sql.replace("{}", &vec![&*one; size].join(",")))?;
+            for batch in rows.chunks(size) {
+                let mut places = 1..;
+                let mut bind = |values: &[&dyn ToSql]| {
+                    Ok(values.iter().zip(&mut places).try_for_each(|(value, place): (_, usize)| {
+                        statement.raw_bind_parameter(place, value)
+                    })?)
+                };
+                batch.iter().try_for_each(|row| give(row, &mut bind))?;
+                changed += statement.raw_execute()?;
+            }
+        }
+        Ok(changed)
     }
 
     /// Returns the new row's id.

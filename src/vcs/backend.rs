@@ -68,6 +68,11 @@ pub trait Checkout {
     /// Its last commit, or in the middle of a rebase, the one from which that set out.
     fn head(&self) -> Result<String>;
 
+    /// How many commits of the branch `base` it lacks.
+    fn behind(&self, repo: &dyn Repo, base: &str) -> Result<Option<usize>> {
+        repo.tip(base)?.map(|tip| repo.objects().count(&[&tip, "--not", &self.head()?])).transpose()
+    }
+
     fn status(&self) -> Result<Status>;
 
     /// The status, for a verb that is about to act on it.

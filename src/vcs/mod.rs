@@ -85,10 +85,9 @@ pub fn own_commits(workspace: &Workspace) -> Result<(Standing, Vec<Commit>)> {
     repo.objects().unlanded(&standing, Some(&workspace.fork), usize::MAX).map(|commits| (standing, commits))
 }
 
-/// How many commits of its base a workspace lacks.
-pub fn behind(workspace: &Workspace) -> Result<usize> {
-    let (checkout, repo) = (checkout(workspace.vcs, &workspace.path)?, repo(workspace.vcs, &workspace.root)?);
-    repo.objects().count(&[&base_tip(&*repo, workspace)?, "--not", &checkout.head()?])
+/// How many commits of its base a workspace lacks, if that can be told.
+pub fn behind(Workspace { vcs, path, root, base, .. }: &Workspace) -> Option<usize> {
+    checkout(*vcs, path).ok()?.behind(&*repo(*vcs, root).ok()?, base).ok()?
 }
 
 /// The command that brings a checkout back from where it was moved to.

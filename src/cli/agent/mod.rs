@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::output::{self, Reply, plain};
-use super::{Context, input, me, workspace};
+use super::{Context, complete, input, me, workspace};
 use crate::board::usage;
 use crate::board::{Facts, Member, agents};
 use crate::crew::{Disposal, Reaped};
@@ -102,6 +102,7 @@ pub enum Verb {
 #[derive(Args)]
 pub struct Name {
     /// The agent's name, or workstream/name
+    #[arg(add = complete::agents())]
     name: String,
 }
 

@@ -23,10 +23,7 @@ pub fn claim(context: &mut Context, args: &Claim) -> Result<Reply> {
         }
         None => Claimant::Caller,
     };
-    let freshness = match &claimant {
-        Claimant::Agent(agent) => Freshness::of(context, agent, args.strict_staleness)?,
-        _ => Freshness::default(),
-    };
+    let agent = if let Claimant::Agent(agent) = &claimant { Some(agent.clone()) } else { None };
     let assignee =
         args.agent.as_deref().map(split_ref).filter(|(home, _)| home.is_none_or(|home| home == ws));
     let evidence = input::optional_text(&args.evidence)?;
@@ -37,7 +34,14 @@ pub fn claim(context: &mut Context, args: &Claim) -> Result<Reply> {
         force: args.force,
         evidence,
     };
-    let moved = context.crew.claim(claim)?;
+    let (freshness, moved) = match &agent {
+        Some(agent) if args.strict_staleness => {
+            (Freshness::of(context, agent, true)?, context.crew.claim(claim))
+        }
+        Some(agent) => Freshness::meanwhile(context, agent, |context| context.crew.claim(claim)),
+        None => (Freshness::default(), context.crew.claim(claim)),
+    };
+    let moved = moved?;
     let (name, holder) = (&moved.task.name, moved.task.holder_name().unwrap_or_default());
     let next = match assignee {
         Some((_, agent)) => vec![suggest::brief(&ws, name, agent)],

@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 
 pub use read::list as print_tasks;
 
-use super::{Context, input};
+use super::{Context, complete, input};
 use crate::model::graph::Toward;
 use crate::model::task::{DEFAULT_EFFORT_DAYS, DEFAULT_IMPACT, Order};
 use crate::model::{Result, Substate, Time};
@@ -43,7 +43,7 @@ pub enum Verb {
     /// Show all that blocks a task, as a tree
     Tree {
         /// The task's id, or workstream/id. With --format and no id, the whole plan
-        #[arg(required_unless_present = "format")]
+        #[arg(required_unless_present = "format", add = complete::tasks())]
         id: Option<String>,
         /// Show what the task blocks instead
         #[arg(long, requires = "id")]
@@ -57,6 +57,7 @@ pub enum Verb {
     /// List the unclosed tasks that an agent owns
     OwnedBy {
         /// The agent's name, or workstream/name
+        #[arg(add = complete::agents())]
         agent: String,
         /// For agents of this name in every workstream
         #[arg(long, conflicts_with = "workstream")]
@@ -104,7 +105,7 @@ pub enum Verb {
         #[command(flatten)]
         task: Id,
         /// The new blockers; '' for none
-        #[arg(short, long, required = true, value_name = "ID...")]
+        #[arg(short, long, required = true, value_name = "ID...", add = complete::tasks())]
         blocked_by: Vec<String>,
     },
     /// Change a task's title, impact or effort
@@ -122,6 +123,7 @@ pub enum Verb {
 #[derive(Args)]
 pub struct Id {
     /// The task's id, or workstream/id
+    #[arg(add = complete::tasks())]
     id: String,
 }
 
@@ -158,7 +160,7 @@ pub struct Add {
     #[arg(short, long, default_value_t = DEFAULT_EFFORT_DAYS, value_name = "DAYS", allow_negative_numbers = true)]
     effort_days: f64,
     /// The tasks that have to close first
-    #[arg(short, long, value_name = "ID...")]
+    #[arg(short, long, value_name = "ID...", add = complete::tasks())]
     blocked_by: Vec<String>,
     /// A first note; \n starts a new line, and - reads standard input
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -201,13 +203,13 @@ pub struct Note {
 #[derive(Args)]
 pub struct Claim {
     /// The task's id, or workstream/id
-    #[arg(required_unless_present = "next")]
+    #[arg(required_unless_present = "next", add = complete::tasks())]
     id: Option<String>,
     /// Take the best ready task; exit 3 if there is none
     #[arg(long, conflicts_with = "id")]
     next: bool,
     /// Assign it to this agent, or workstream/agent
-    #[arg(short = 'f', long = "for", value_name = "AGENT")]
+    #[arg(short = 'f', long = "for", value_name = "AGENT", add = complete::agents())]
     agent: Option<String>,
     /// Do it yourself, without being an agent
     #[arg(long = "self", conflicts_with = "agent")]
@@ -249,7 +251,7 @@ pub struct By {
     #[command(flatten)]
     task: Id,
     /// The blockers
-    #[arg(short, long, required = true, value_name = "ID...")]
+    #[arg(short, long, required = true, value_name = "ID...", add = complete::tasks())]
     by: Vec<String>,
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 pub use events::{after_send, run};
 pub use plain::{for_agents, for_mail, for_tasks};
 
-use super::{Context, input, output};
+use super::{Context, complete, input, output};
 use crate::crew::Ref;
 use crate::crew::wait::{Event, Happening, Noun, Watch};
 use crate::model::name::split_ref;
@@ -21,7 +21,7 @@ use crate::sys;
 #[derive(Args)]
 pub struct Tasks {
     /// Each a task's id, or workstream/id
-    #[arg(required = true, value_name = "ID")]
+    #[arg(required = true, value_name = "ID", add = complete::tasks())]
     ids: Vec<String>,
     /// OPEN, IN_PROGRESS or CLOSED
     #[arg(long, default_value = "CLOSED", value_parser = input::choice::<Status>)]
@@ -33,7 +33,7 @@ pub struct Tasks {
 #[derive(Args)]
 pub struct Agents {
     /// Each an agent's name, or workstream/name
-    #[arg(required = true, value_name = "NAME")]
+    #[arg(required = true, value_name = "NAME", add = complete::agents())]
     names: Vec<String>,
     #[command(flatten)]
     flags: Flags,

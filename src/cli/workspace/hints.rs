@@ -17,13 +17,25 @@ pub struct Freshness(Option<Staleness>);
 impl Freshness {
     /// If `strict`, a stale workspace is an error.
     pub fn of(context: &Context, agent: &Ref, strict: bool) -> Result<Self> {
-        let freshness = Self(context.crew.staleness(agent));
+        let freshness = Self(context.crew.workspace_of(agent).and_then(Staleness::of));
         match freshness.complaint() {
             Some((words, next)) if strict => {
                 Err(Error::conflict("TaskClaimStaleWorkspaceError", words).suggest(next))
             }
             _ => Ok(freshness),
         }
+    }
+
+    /// For a verb that need not know beforehand, and so can do its own work meanwhile.
+    pub fn meanwhile<T>(
+        context: &mut Context,
+        agent: &Ref,
+        work: impl FnOnce(&mut Context) -> T,
+    ) -> (Self, T) {
+        let asking =
+            context.crew.workspace_of(agent).map(|workspace| std::thread::spawn(|| Staleness::of(workspace)));
+        let outcome = work(context);
+        (Self(asking.and_then(|asking| asking.join().ok()?)), outcome)
     }
 
     pub fn complaint(&self) -> Option<(String, Suggestion)> {

@@ -11,6 +11,7 @@ pub use hints::{Freshness, after_close, after_wait};
 pub use removal::{conclude, removal_json};
 
 use super::Context;
+use super::complete;
 use crate::crew::Freeing;
 use crate::model::Result;
 
@@ -78,6 +79,7 @@ pub enum Verb {
 #[derive(clap::Args)]
 pub struct Name {
     /// The name of the agent that it was made for
+    #[arg(add = complete::workspaces())]
     name: String,
 }
 

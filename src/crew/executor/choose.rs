@@ -1,17 +1,16 @@
 //! Which jobs start next, and why the others do not.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::board::Plan;
 use crate::board::execution::{self, Execution};
 use crate::crew::Crew;
 use crate::crew::workspaces::work_in;
-use crate::history::log;
 use crate::model::job::{Hold, Job, Stage};
+use crate::model::message::Mailbox;
 use crate::model::{Result, Task, TaskId, Uid, Workspace, Workstream, text};
-use crate::store::Db;
+use crate::store::{Db, Only, Selection};
 use crate::{sys, vcs};
 
 /// What the executor would do now. Each job comes with its task's name.
@@ -27,8 +26,10 @@ pub struct Outlook {
 
 #[derive(Default)]
 pub(super) struct Chooser {
-    /// With the newest op that it has.
-    plan: Option<(Arc<Plan>, i64)>,
+    /// It looks at the ready jobs even when there is no room for any.
+    tells_all: bool,
+    /// The chain of effort behind each task, its worth, and when those were worked out.
+    ranks: Option<(HashMap<TaskId, [u64; 2]>, Instant)>,
     /// By task and branch, and when git was asked.
     gaps: HashMap<(Uid, String), (Option<Gap>, Instant)>,
 }
@@ -48,14 +49,15 @@ struct Choices {
     queued: usize,
 }
 
-/// How long git's word is good for.
+/// How long git's word, or a ranking, is good for.
 const RECHECK: Duration = Duration::from_secs(3);
 
 impl Crew {
     /// It changes nothing.
     pub fn outlook(&self, ws: &Workstream, workers: usize) -> Result<Outlook> {
         let (db, halt) = (self.db(), execution::halt(self.db(), ws)?);
-        let Choices { mut starts, held, mut queued } = Chooser::default().choose(db, ws, workers)?;
+        let Choices { mut starts, held, mut queued } =
+            Chooser { tells_all: true, ..Chooser::default() }.choose(db, ws, workers)?;
         if halt.is_some() {
             queued += std::mem::take(&mut starts).len();
         }
@@ -87,8 +89,16 @@ impl Crew {
         let Choices { starts, held, .. } = chooser.choose(self.db(), ws, workers)?;
         for job in starts {
             self.change(&job, |change| {
+                // Mail that was meant for an earlier agent must not reach one that is on another task.
+                let is_free = |name: &String| {
+                    let (mailbox, only) =
+                        (Mailbox { workstream: ws.uid, name: name.clone() }, Only::Unpushed);
+                    let mail = change.action.inbox(&mailbox, Selection { only, after: None, most: Some(1) });
+                    mail.unwrap_or_default().is_empty()
+                        && !change.action.is_name_taken(ws, name).unwrap_or(false)
+                };
                 let mut names = (1..).map(|number| format!("auto-{number}"));
-                let free = || names.find(|name| !change.action.is_name_taken(ws, name).unwrap_or(false));
+                let free = || names.find(is_free);
                 (change.job.agent, change.job.stage) =
                     (change.job.agent.take().or_else(free), Stage::Starting);
                 change.job.go_on();
@@ -117,7 +127,11 @@ impl Chooser {
             let is_in_hand = job.stage != Stage::Waiting && (job.stage != Stage::Leaving || has_agent);
             room = room.saturating_sub(is_in_hand.into());
         }
-        let (mut ready, mut choices) = (db.ready_jobs(ws)?, Choices::default());
+        let mut choices = Choices::default();
+        if room == 0 && !self.tells_all {
+            return Ok(choices);
+        }
+        let mut ready = db.ready_jobs(ws)?;
         ready.retain(|(job, _)| job.until.is_none_or(|until| until <= sys::now()));
         if room > 0 && ready.len() > 1 {
             self.rank(db, ws, &mut ready)?;
@@ -140,21 +154,17 @@ impl Chooser {
 
     /// What has begun comes first, then what has the longest chain of work behind it, then the best.
     fn rank(&mut self, db: &Db, ws: &Workstream, ready: &mut [(Job, TaskId)]) -> Result<()> {
-        let (plan, head) = db.snapshot(|db| {
-            let plan = match self.plan.take() {
-                Some((old, seq)) => Plan::reload(old, db, ws, seq)?,
-                None => Plan::load(db, ws)?.into(),
-            };
-            Ok((plan, log::head(db)?))
-        })?;
-        let days =
-            plan.graph.chain_lengths(|task| (!plan.is_closed(task)).then(|| plan.tasks[task].effort_days));
+        let is_good = |(ranks, made): &(HashMap<_, _>, Instant)| {
+            made.elapsed() < RECHECK && ready.iter().all(|(_, id)| ranks.contains_key(id))
+        };
+        let known = match self.ranks.take().filter(is_good) {
+            Some(known) => known,
+            None => (ranks(&db.snapshot(|db| Plan::load(db, ws))?), Instant::now()),
+        };
+        let (ranks, _) = self.ranks.insert(known);
         ready.sort_by_cached_key(|(job, id)| {
-            let worth =
-                plan.index_of(*id).map(|task| (days[task].to_bits(), plan.tasks[task].roi().to_bits()));
-            (job.run.is_none(), std::cmp::Reverse(worth), *id)
+            (job.run.is_none(), std::cmp::Reverse(ranks.get(id).copied()), *id)
         });
-        self.plan = Some((plan, head));
         Ok(())
     }
 
@@ -182,6 +192,16 @@ impl Chooser {
         }
         Ok(found)
     }
+}
+
+/// The bits of positive numbers are in the order of the numbers.
+fn ranks(plan: &Plan) -> HashMap<TaskId, [u64; 2]> {
+    let days = plan.graph.chain_lengths(|task| (!plan.is_closed(task)).then(|| plan.tasks[task].effort_days));
+    plan.tasks
+        .iter()
+        .zip(days)
+        .map(|(task, days)| (task.id, [days.to_bits(), task.roi().to_bits()]))
+        .collect()
 }
 
 fn gap(db: &Db, ws: &Workstream, blocker: &Task, branch: &str) -> Result<Option<Gap>> {

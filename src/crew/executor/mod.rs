@@ -148,6 +148,7 @@ impl Crew {
             self.promote(&ws, &mut shift.chooser, shift.orders.workers)?;
         }
         let (jobs, mut is_busy) = (self.own_jobs(&ws)?, false);
+        let is_starting = may_start && jobs.iter().any(|job| job.stage == Stage::Starting);
         for job in jobs.iter().filter(|job| !job.is_stuck()) {
             let is_due = match job.stage {
                 Stage::Starting => may_start,
@@ -155,7 +156,9 @@ impl Crew {
                 Stage::Leaving => true,
                 Stage::Waiting | Stage::Working | Stage::Done => false,
             };
-            if is_due && !shift.steps.contains_key(&job.task) && !self.is_still_talking(job)? {
+            // Clearing up takes the same lock as starting, and can wait for it.
+            let gives_way = job.stage == Stage::Leaving && is_starting && sys::now().since(job.since) < TEND;
+            if is_due && !gives_way && !shift.steps.contains_key(&job.task) && !self.is_still_talking(job)? {
                 shift.steps.insert(job.task, self.launch_step(job)?);
             }
             // One that is long overdue is kept back by something else, such as being parked.

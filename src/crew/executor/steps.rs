@@ -35,6 +35,7 @@ impl Crew {
     pub fn step(&mut self, task: crate::model::Uid) -> Result<()> {
         let _held = lock::queue_for(&self.paths.folder("locks")?.join(format!("job-{task}")), || ())?;
         self.caller = Caller { agent: None, actor: EXECUTOR.into() };
+        self.progress = |_| ();
         let Some(job) = self.db().job(task)?.filter(|job| job.is_on && !job.is_stuck()) else {
             return Ok(());
         };

@@ -78,15 +78,18 @@ impl Crew {
         }
     }
 
-    /// `None` for an agent that has no workspace, or one that cannot be read.
-    pub fn staleness(&self, agent: &Ref) -> Option<Staleness> {
+    pub fn workspace_of(&self, agent: &Ref) -> Option<Workspace> {
         let agent = self.db().agent(&self.db().workstream(&agent.workstream).ok()?, &agent.name).ok()?;
-        let workspace = self.db().workspace_around(&agent.run.cwd).ok()??;
-        Some(Staleness { behind: vcs::behind(&workspace).ok()?, workspace })
+        self.db().workspace_around(&agent.run.cwd).ok()?
     }
 }
 
 impl Staleness {
+    /// `None` for a workspace that cannot be read.
+    pub fn of(workspace: Workspace) -> Option<Self> {
+        Some(Self { behind: vcs::behind(&workspace)?, workspace })
+    }
+
     pub fn is_stale(&self) -> bool {
         self.behind >= STALE_BEHIND
     }

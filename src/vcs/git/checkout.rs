@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Tree, heads};
 use crate::model::Result;
 use crate::vcs::objects::Objects;
-use crate::vcs::{Checkout, Holdings, OnConflict, Standing, Status};
+use crate::vcs::{Checkout, Holdings, OnConflict, Repo, Standing, Status};
 
 /// What an operation that is under way leaves in the git folder.
 const UNFINISHED: [(&str, &str); 7] = [
@@ -35,6 +35,12 @@ impl Checkout for Tree {
 
     fn head(&self) -> Result<String> {
         self.of_rebase("orig-head").map_or_else(|| self.git.read(&["rev-parse", "--verify", "HEAD"]), Ok)
+    }
+
+    /// In one call, since a claim waits for it.
+    fn behind(&self, _: &dyn Repo, base: &str) -> Result<Option<usize>> {
+        let head = self.of_rebase("orig-head").unwrap_or("HEAD".into());
+        Ok(self.store().count(&[&super::heads(base), "--not", &head]).ok())
     }
 
     fn status(&self) -> Result<Status> {

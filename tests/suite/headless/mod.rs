@@ -2,6 +2,7 @@
 
 mod agents;
 mod claims;
+mod completions;
 mod conventions;
 mod databases;
 mod escapes;

@@ -1,4 +1,4 @@
-//! `docs/commands.md`, made from the grammar.
+//! `docs/commands.md` and the man page, made from the grammar.
 
 use clap::{Arg, Command, CommandFactory};
 use mu::cli::Cli;
@@ -15,6 +15,28 @@ fn the_command_reference_is_current() {
         [plan.md](plan.md#conventions) has the conventions.\n";
     describe(&root, &mut page);
     generated::check("docs/commands.md", &page);
+}
+
+#[test]
+fn the_man_page_is_current() {
+    let (mut root, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
+    root.build();
+    clap_mangen::Man::new(root.clone()).render(&mut page).unwrap();
+    let mut waiting: Vec<_> = root.get_subcommands().collect();
+    while !waiting.is_empty() {
+        let verb = waiting.remove(0);
+        waiting.splice(..0, verb.get_subcommands());
+        if !verb.is_hide_set() && !verb.is_subcommand_required_set() {
+            let (man, mut options) = (clap_mangen::Man::new(verb.clone()), Vec::new());
+            man.render_options_section(&mut options).unwrap();
+            let options = String::from_utf8(options).unwrap();
+            let (name, about) = (verb.get_bin_name().unwrap(), verb.get_about().unwrap());
+            page.extend(
+                format!(".SH \"{name}\"\n{about}.\n{}", options.split_once("OPTIONS\n").unwrap().1).bytes(),
+            );
+        }
+    }
+    generated::check("docs/mu.1", &String::from_utf8(page).unwrap());
 }
 
 fn describe(verb: &Command, page: &mut String) {
