@@ -17,7 +17,6 @@ SECTIONS { .text.idle : { *(
 .text.*10global_rng3RNG27___rust_std_internal_init_fnE*
 .text.*10initializeNCINv*11get_or_initNCNv*2db0E0zE0E0*
 .text.*10subprocess11communicateNt*12Communicator4read
-.text.*11Sip13RoundsENt*6Hasher5write*15tree_magic_mini
 .text.*11toml_parser6parser8document17on_expression_key
 .text.*12DeserializerNtNt*4read7StrReadE7end_map*4rmcp
 .text.*12SmallCStringjENtNtNt*4core3ops4drop4Drop4drop*
@@ -31,6 +30,7 @@ SECTIONS { .text.idle : { *(
 .text.*13InternalEventENtNtNt*4core3ops4drop4Drop4drop*
 .text.*13PossibleValueENtNtNt*4core3ops4drop4Drop4drop*
 .text.*14CURRENT_PARKER27___rust_std_internal_init_fnE*
+.text.*14prepare_resizeNtNt*5alloc5alloc6GlobalE0EE*2mu
 .text.*15deserialize_anyNtNt*5impls13StringVisitorE*2mu
 .text.*15deserialize_strNtNt*5impls13StringVisitorE*2mu
 .text.*16_Nt*3std4pathNt*4Path11starts_withNt*7Path*2mu
@@ -102,7 +102,6 @@ SECTIONS { .text.idle : { *(
 .text.*4core3ptr9drop_glueNt*8rusqlite10ConnectionE*2mu
 .text.*4core3ptr9drop_glueNtNt*3std7process5ChildE*2mu
 .text.*4core3ptr9drop_glueNtNt*8rusqlite3row4RowsE*2mu
-.text.*4core3ptr9drop_glueNtNtNt*2mu3tui3app7MessageE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu3tui5feeds5OrderE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu3vcs5radar5RadarE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu4view5table5TableE*
@@ -137,6 +136,7 @@ SECTIONS { .text.idle : { *(
 .text.*5StateNt*11Deserialize11deserialize9___VisitorE*
 .text.*5agent5AgentE32forget_allocation_drop_remaining*
 .text.*5alloc3vec3VecI*NtNtNt*2mu4view5cards4CardEEEE*
+.text.*5alloc3vec3VecNtNtNt*2mu5board6agents6MemberEE*
 .text.*5alloc3vec3VecNtNtNt*2mu5board7orphans6OrphanEE*
 .text.*5alloc3vec3VecNtNtNt*2mu5board9attention4NeedEE*
 .text.*5alloc3vec3VecNtNtNt*2mu5model6prompt6PromptEE*
@@ -218,6 +218,7 @@ SECTIONS { .text.idle : { *(
 .text.*CNCNvMNtNt*5board4planNt*4Plan10track_size0s_0E*
 .text.*CNvMNtNt*2mu3tui3appNt*3App12add_new_tabss_0E0E*
 .text.*CNvNt*3str13replace_ascii0EE9from_iter*8schemars
+.text.*CNvNtNt*4core3str7pattern13simd_containss0_0*2mu
 .text.*CliNtNt*12clap_builder6derive4Args12augment_args
 .text.*E14extend_trustedINtNt*4core6option8IntoIter*EE*
 .text.*EENtNtNt*4core3ops4drop4Drop4drop*12clap_builder
@@ -231,8 +232,8 @@ SECTIONS { .text.idle : { *(
 .text.*G0INtNtNt*4core3ops8function6FnOnceuE9call_once*
 .text.*HandleENt*5ErrorEINt*12ErrorContext*E9with_path*
 .text.*Hash4hashNtNtNt*4hash6random13DefaultHasherE*2mu
+.text.*INt*6HasherNt*11Sip13RoundsENt*6Hasher5write*2mu
 .text.*INt*6SenderNtNtNt*2mu3tui7runtime6ReportE4send0*
-.text.*INtNt*5alloc3vec3VecTNtNt*6string6String*EEE*2mu
 .text.*INtNt*6option6OptionNtNtNt*2mu5model3uid3UidEEE*
 .text.*INtNtNt*3ops8function6FnOnceuE9call_once6vtable*
 .text.*INtNtNt*5tokio4sync7oneshot6SenderuEE9drop_slow*
@@ -406,7 +407,6 @@ SECTIONS { .text.idle : { *(
 .text.*SendNt*4SyncEL_EENtNt*4drop4Drop4drop*9crossterm
 .text.*StringENtNtNt*4core3ops4drop4Drop4drop*8clap_lex
 .text.*Suggestionj2_NCNvNt*4disk15stray_checkoutss_0EE*
-.text.*TNtNtNt*3std3ffi6os_str8OsString*EE*10subprocess
 .text.*TTNtNtNt*5model5agent10AgentStateReEEE8call_mut*
 .text.*TcbEENtNt*4core5clone5Clone5clone*12clap_builder
 .text.*UnixInternalEventSourceNt*11EventSource8try_read
@@ -543,7 +543,6 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan3new
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan4load
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan5frees
-.text.*_RNvMNtNt*2mu5board4planNt*4Plan6reload
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan6sorted
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan8is_ready
 .text.*_RNvMNtNt*2mu5board6agentsNt*6Member2of
@@ -813,6 +812,7 @@ SECTIONS { .text.idle : { *(
 .text.*__udivti3
 .text.*_builder6derive10Subcommand19augment_subcommands
 .text.*_builder7builder3argNt*3Arg19get_possible_values
+.text.*_complete6engine6custom18ArgValueCandidatesE*2mu
 .text.*_connectionNt*15InnerConnection15open_with_flags
 .text.*_core2tz4tzif13LocalTimeTypeE16into_boxed_slice*
 .text.*_glueNtNtNtNt*5tokio7runtime4task4core7TrailerE*
@@ -845,7 +845,6 @@ SECTIONS { .text.idle : { *(
 .text.*alkdir6cursor9traversalNt*6Cursor13path_metadata
 .text.*alloc3ffi5c_strNt*7CString19__from_vec_unchecked
 .text.*alloc3vec3VecNt*5EventENt*13EventReceiver6scalar
-.text.*alloc3vec3VecNtNtNt*2mu7history7clashes5ClashEE*
 .text.*alloc7raw_vecNt*11RawVecInner10deallocate*5gimli
 .text.*alloc7raw_vecNt*11RawVecInner11finish_grow*4jiff
 .text.*allocateBtreePage
@@ -1002,7 +1001,6 @@ SECTIONS { .text.idle : { *(
 .text.*d4path7Path*2mu3tui5feeds8schedule4LookEE5erase*
 .text.*d4pathNt*10Components25parse_next_component_back
 .text.*d5facts6ProbedNtNtNt*3vcs4scan7ChangesEE6cloned*
-.text.*d6agents6MemberENtNtNt*4core3ops4drop4Drop4drop*
 .text.*d9spawnhookNt*15ChildSpawnHooks15inherit_and_run
 .text.*dNt*3UidNtNtNt*4core3str6traits7FromStr8from_str
 .text.*dNtNtNt*5tokio4sync15batch_semaphore8WaitlistEE*
@@ -1269,6 +1267,7 @@ SECTIONS { .text.idle : { *(
 .text.*lloc7raw_vecNt*11RawVecInner11finish_grow*5gimli
 .text.*loc3vec3VecNtNtNt*3vcs7objects6CommitEEE6cloned*
 .text.*loc3vec3VechEENtNt*4core3fmt5Write9write_str*2mu
+.text.*loc4syncINt*3ArcNtNtNt*2mu5board4plan4PlanE3new*
 .text.*loc6stringNt*6StringNtNt*4core5clone5Clone5clone
 .text.*lookup20lookup_width_genericKb0_E*12ratatui_core
 .text.*lowTtNtNtNt*12ratatui_core4text4line4LineEEE*2mu
@@ -1298,6 +1297,7 @@ SECTIONS { .text.idle : { *(
 .text.*mpmcINt*6SenderNtNtNt*2mu3tui5feeds5OrderE4send*
 .text.*mu4view5cards4CardENtNt*4core5clone5Clone5clone*
 .text.*mu4view5theme4RoleNt*5WordsEE16with_capacity_in*
+.text.*mu5model4task4TaskENtNt*4core5clone5Clone5clone*
 .text.*mu5model4text7some_ofINtNt*5alloc6borrow3CoweEE*
 .text.*mu5model4text7some_ofNtNt*5alloc6string6StringE*
 .text.*mu5model4time4TimeEjEEjENvY*Nt*10PartialOrd2ltE*
@@ -1350,6 +1350,7 @@ SECTIONS { .text.idle : { *(
 .text.*oNt*6StdoutNtNtNt*4core2io5write5Write9write_all
 .text.*o_sql5ToSqlEL_EEINt*6ExtendT*EE10extend_one*2mu
 .text.*oard4plan5TrackENtNtNt*4core3ops4drop4Drop4drop*
+.text.*oard4planNt*4Plan6reloads_0ENC*s0_0EE9from_iter*
 .text.*oard6agents6MemberENtNt*4core5clone5Clone5clone*
 .text.*oc3vec3VecI*NtNtNt*2mu4view5cards4CardEEKj1_EEE*
 .text.*ocess2osNt*12InnerProcess21record_waitpid_result
@@ -1383,13 +1384,11 @@ SECTIONS { .text.idle : { *(
 .text.*ore3ptr9drop_glueNtNt*8rusqlite5error5ErrorE*2mu
 .text.*ore3ptr9drop_glueNtNt*8tempfile3dir7TempDirE*2mu
 .text.*ore3ptr9drop_glueNtNtNt*2mu3mux7listing6ListedE*
-.text.*ore3ptr9drop_glueNtNtNt*2mu3tui7runtime6ReportE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu4view6layout6LayoutE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu5board6health5CheckE*
 .text.*ore6option6OptionNtNt*5alloc6string6StringEE*2mu
 .text.*orkspaceConfigNtNt*4core7default7Default7default
 .text.*ossterm5style5types5color5ColorE14into_crossterm
-.text.*otificationEENtNtNt*4core3ops4drop4Drop4drop*2mu
 .text.*oupNt*8ArgGroup4argsNtNtNt*4util2id2IdA*j2_E*2mu
 .text.*owNt*3Row3getjNtNtNt*2mu5model10workstream3VcsE*
 .text.*pNt*5SleepNtNtNt*4core6future6future6Future4poll
@@ -1459,6 +1458,7 @@ SECTIONS { .text.idle : { *(
 .text.*ptionNtNtNtNt*2mu3sys8listener5linux8ListenerEE*
 .text.*ptr9drop_glueNtNtNt*5tokio4time5sleep5SleepE*2mu
 .text.*ptr9drop_glueNtNtNtNt*2mu3tui5feeds4slow5KnownE*
+.text.*ptr9drop_glueSNtNtNt*2mu7history7clashes5ClashE*
 .text.*pushDownWhereTerms.isra.0
 .text.*pushOntoSorter
 .text.*r*uNtNtNt*3std4hash6random11RandomStateE0E*4rmcp
@@ -1518,6 +1518,8 @@ SECTIONS { .text.idle : { *(
 .text.*rgsNtNt*12clap_builder6derive4Args12augment_args
 .text.*rializerNtNt*4read7StrReadE13parse_integer*4rmcp
 .text.*ries_thatNCNv*7entries0Es6_0E0INtNt*3vec3Vec*EE*
+.text.*ringE8dedup_byNCNvMs5_*5dedup0E*13clap_complete
+.text.*ringENtNt*4core5clone5Clone5clone*12clap_builder
 .text.*rker11PhantomDataNtNt*5alloc6string6StringEE*2mu
 .text.*rkspaceENCNvMs_*Nt*6Loader5boards_0EE9from_iter*
 .text.*robust_close
@@ -1542,6 +1544,7 @@ SECTIONS { .text.idle : { *(
 .text.*s1_Nt*15ratatui_widgets5blockNt*5*title_position
 .text.*s1_Nt*8rusqlite9statementNt*9Statement9value_ref
 .text.*s3net10connection6socket4unixNt*6Socket8new_pair
+.text.*s3newNCNvNtNt*2mu3cli8complete11workstreamss_0E*
 .text.*s5range14RangeInclusivejEINt*3Vec*ENC*0E*EE0E0E*
 .text.*s6config6PresetENtNtNt*4core3ops4drop4Drop4drop*
 .text.*s7_Nt*5alloc7raw_vecINt*6RawVecPaE8grow_one*3std
@@ -2008,7 +2011,6 @@ SECTIONS { .text.idle : { *(
 .text.*t*5tokio7runtime6driverNt*7IoStack12park_timeout
 .text.*t*5tokio7runtime8blocking4pool5InnerE9drop_slow*
 .text.*t*6option6OptionNtNt*5alloc6string6StringEEE*2mu
-.text.*t*6string6StringE8dedup_byNCNvMs5_*5dedup0E*2mu
 .text.*t*7AcquireNtNtNt*4core6future6future6Future4poll
 .text.*t*7CString3newRShNt*11SpecNewImpl13spec_new_impl
 .text.*t*7runtime4time5entry11TimerSharedE10push_front*
@@ -2142,6 +2144,7 @@ SECTIONS { .text.idle : { *(
 .text.*ueINtNtNt*3std6thread9lifecycle9JoinInneruEE*2mu
 .text.*ueNtNt*8terminal20LeaveAlternateScreenE*7ratatui
 .text.*ueSINtNt*5alloc3vec3VecNtNt*6string6StringEE*2mu
+.text.*ueSTNtNt*5alloc6string6String*EE*13clap_complete
 .text.*uggest10SuggestionENtNt*4core5clone5Clone5clone*
 .text.*ui6keymap7*trustedQINtNt*9into_iter8IntoIter*EE*
 .text.*ui7runtime6ReportNtNt*7bounded9SemaphoreE5drain*
@@ -2196,7 +2199,6 @@ SECTIONS { .text.idle : { *(
 .text.*vMNtNtNt*5tokio7runtime2io6driverNt*6Driver4turn
 .text.*vMs_NtNtNt*2mu3tui5feeds5watchNt*7Watched6counts
 .text.*vNt*4core3ptr9drop_glueNtNt*2mu5board8OverviewE*
-.text.*vNtNt*4core3str7pattern13simd_containss0_0*4toml
 .text.*vNtNt*5tokio6signal4unix13signal_enable0E0zE0E0*
 .text.*vNtNtNt*4core3num3imp7flt2dec17digits_to_dec_str
 .text.*vNtNtNt*5board6health4disk5trashs_0EE9from_iter*
@@ -2285,7 +2287,6 @@ SECTIONS { .text.idle : { *(
 .text.*ync6SurveyNtNtNt*5model5error5ErrorEE9wait_next*
 .text.*ys6config5PriceENtNtNt*4core3ops4drop4Drop4drop*
 .text.*yy_reduce.constprop.0
-.text.*zeNtNt*5alloc5alloc6GlobalE0EE*15tree_magic_mini
 .text.*zerNtNt*4read7StrReadE18parse_object_colon*4rmcp
 .text.*zeroPage
 .text.*zif6parserNt*14ParsedTimeZone17parse_transitions

@@ -47,6 +47,9 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
         "undoGroupId": group,
     });
     let headline = match (changes.is_empty(), args.yes) {
+        (true, _) if intent == log::IMPORT => {
+            format!("{id} (import) has been undone already, or only repeated an earlier import (no change)")
+        }
         (true, _) => format!("{id} ({intent}) has been undone already (no change)"),
         (_, true) => format!("Undid {id} ({intent})"),
         (_, false) => format!("Would undo {id} ({intent})"),
@@ -67,7 +70,9 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
         None if inverse.conflicts.is_empty() => Some(suggest::undo(&id)),
         None => Some(suggest::undo_by_force(&id)),
     };
-    let reply = Reply::new(headline, value).line(some(&changes));
+    let reply = Reply::new(headline, value)
+        .line((changes.len() > SHOWN).then(|| totals(&inverse.ops)))
+        .line(some(&changes));
     let reply = reply
         .line(inverse.conflicts.first().map(|_| format!("{verb} newer work:")))
         .line(some(&inverse.conflicts));
@@ -101,6 +106,20 @@ fn list(context: &mut Context, most: Option<usize>) -> Result<()> {
     };
     context.out.table(&["id", "ago", "by", "action", "size", "starts with"], actions.iter().map(row))?;
     context.out.lines(output::next_steps(&[suggest::try_undo(&latest.op.group.short(8))]))
+}
+
+fn totals(ops: &[Op]) -> String {
+    let entities = [Entity::Workstream, Entity::Task, Entity::Edge, Entity::Note];
+    let part = |(verb, word): (Verb, &str)| {
+        let counts = entities
+            .map(|entity| (ops.iter().filter(|op| (op.verb, op.entity) == (verb, entity)).count(), entity));
+        let counts: Vec<_> =
+            counts.iter().filter(|(n, _)| *n > 0).map(|(n, entity)| count(*n, &entity.to_string())).collect();
+        (!counts.is_empty()).then(|| format!("{word} {}", counts.join(", ")))
+    };
+    let parts =
+        [(Verb::Del, "remove"), (Verb::Add, "restore"), (Verb::Put, "change")].into_iter().filter_map(part);
+    format!("  in all: {}", parts.collect::<Vec<_>>().join("; "))
 }
 
 fn in_words(Op { entity, verb, label, fields, .. }: &Op) -> String {

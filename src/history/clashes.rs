@@ -22,7 +22,12 @@ pub fn clashes(db: &Db) -> Result<Vec<Clash>> {
     let sql = "SELECT key FROM contested WHERE key IN (SELECT uid FROM tasks) OR key IN (SELECT uid FROM workstreams)";
     let mut all = Vec::new();
     for key in db.all(sql, [], |row| row.get(0))? {
-        all.extend(among(log::of_key(db, key)?));
+        let ops = log::of_key(db, key)?;
+        // An op has the names of its own time.
+        let places = ops.first().into_iter().flat_map(|op| [Some(op.workstream), op.task]).flatten();
+        let names = places.map(|place| log::name_of(db, place)).collect::<Result<Vec<_>>>()?;
+        let label = names.into_iter().flatten().collect::<Vec<_>>().join("/");
+        all.extend(among(ops).into_iter().map(|clash| Clash { label: label.clone(), ..clash }));
     }
     all.sort_by_key(|clash| std::cmp::Reverse(clash.at));
     Ok(all)

@@ -42,6 +42,8 @@ pub fn inverse(db: &Db, action: &[Op]) -> Result<Inverse> {
         }
         // What the action changed, as it was before, apart from what is that way again.
         let wanted = before.1.apart_from(&after.1).masking(&before.1.apart_from(&now.1));
+        // Adding what was there already, as another machine's import of one plan does, changed nothing.
+        let wanted = if first.intent.as_deref() == Some(log::IMPORT) { undated(wanted) } else { wanted };
         if wanted != Fields::default() {
             let overwritten = wanted.masking(&now.1.apart_from(&after.1));
             if after.0 && !now.0 || overwritten != Fields::default() {
@@ -55,7 +57,9 @@ pub fn inverse(db: &Db, action: &[Op]) -> Result<Inverse> {
     }
     for key in hidden {
         let history = log::of_key(db, key)?;
-        let (then, now) = (state(history.iter().filter(|op| op.hlc <= end)), state(history.iter()));
+        let [then, now] =
+            [end, Hlc(i64::MAX)].map(|limit| state(history.iter().filter(|op| op.hlc <= limit)));
+        let [then, now] = [then, now].map(|(is_there, fields)| (is_there, undated(fields)));
         if now.0 && now != then && is_visible(db, &history[0])? {
             let changed = if then.0 { now.1.apart_from(&then.1) } else { Fields::default() };
             inverse.conflicts.push(conflict(&history, &changed, end));
@@ -79,6 +83,10 @@ fn state<'a>(ops: impl Iterator<Item = &'a Op>) -> (bool, Fields) {
     fold(ops)
         .map(|Folded { alive, fields, .. }| (alive, if is_task { fields.or_defaults() } else { fields }))
         .unwrap_or_default()
+}
+
+fn undated(fields: Fields) -> Fields {
+    Fields { created_at: None, ..fields }
 }
 
 fn is_visible(db: &Db, op: &Op) -> Result<bool> {

@@ -31,6 +31,8 @@ pub struct Glyphs {
     pub bullet: &'static str,
     pub arrow: &'static str,
     pub joint: &'static str,
+    /// Where a line comes down into another, and up.
+    pub inflow: [&'static str; 2],
     pub tick: &'static str,
     /// By up, right, down and left as digits of base 3: no line, a light one, a heavy one.
     pub lines: &'static str,
@@ -71,7 +73,8 @@ pub const UNICODE: Glyphs = Glyphs {
     dot: "·",
     bullet: "•",
     arrow: "▶",
-    joint: "•",
+    joint: "╋",
+    inflow: ["▼", "▲"],
     tick: "╷",
     lines: " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋",
     ellipsis: "…",
@@ -109,7 +112,8 @@ pub const ASCII: Glyphs = Glyphs {
     dot: "-",
     bullet: "*",
     arrow: ">",
-    joint: "+",
+    joint: "#",
+    inflow: ["v", "^"],
     tick: "|",
     lines: " -=|++|++--=++++++===++++++|++|++|++++++++++++++++++++|++|++|++++++++++++++++++++",
     ellipsis: "~",

@@ -20,6 +20,8 @@ pub type Point = (i32, i32);
 
 #[derive(Clone, Debug)]
 pub struct Node {
+    /// In a third row, since they are hard to trace.
+    pub(super) names_blockers: bool,
     pub task: usize,
     pub kind: Kind,
     pub at: Point,
@@ -110,9 +112,15 @@ impl Picture {
         let spaced = |air: i32| {
             rows(&layers, &nodes.iter().map(|it| it.height() + air * (it.height() - 1)).collect::<Vec<_>>())
         };
-        // A tangled track gets a free row under each task, if the view can hold that.
+        // A tangled track gets a further row under each task, if the view can hold that.
         let airy = (edges.len() > nodes.len() + 2).then(|| spaced(1));
-        let rows = airy.filter(|rows| rows.iter().all(|&row| row + 2 <= view.1)).unwrap_or_else(|| spaced(0));
+        let airy = airy.filter(|rows| rows.iter().all(|&row| row + 2 <= view.1));
+        let (is_airy, rows) = (airy.is_some(), airy.unwrap_or_else(|| spaced(0)));
+        for (slot, node) in
+            nodes.iter_mut().enumerate().filter(|(_, node)| is_airy && node.kind == Kind::Task)
+        {
+            node.names_blockers = edges.iter().filter(|(_, to)| *to == slot).count() > 1;
+        }
         let channels: Vec<_> = (1..layers.columns.len())
             .map(|next| {
                 layers.links_from(next - 1).iter().map(|&(from, to)| (rows[from], rows[to])).collect()
@@ -159,11 +167,11 @@ impl Node {
     fn new(scene: Scene, task: usize, kind: Kind) -> Self {
         let label = text::width(&Self::name(scene, task, kind)) as i32
             + if let Kind::More(..) = kind { 0 } else { 2 };
-        Self { task, kind, at: (0, 0), width: 0, track: 0, shelf: 0, label }
+        Self { task, kind, at: (0, 0), width: 0, track: 0, shelf: 0, label, names_blockers: false }
     }
 
     pub fn height(&self) -> i32 {
-        if self.kind == Kind::Task { 2 } else { 1 }
+        if self.kind == Kind::Task { 2 + i32::from(self.names_blockers) } else { 1 }
     }
 
     pub(super) fn name(scene: Scene, task: usize, kind: Kind) -> String {

@@ -58,7 +58,11 @@ fn follow(buffer: &Buffer, start: Point) -> BTreeSet<Point> {
             heads.insert((x, y));
             continue;
         }
-        let symbol = if symbol == "•" { "┼" } else { symbol };
+        let symbol = match symbol {
+            "▼" => "┴",
+            "▲" => "┬",
+            other => other,
+        };
         let index = glyphs::UNICODE
             .lines
             .chars()

@@ -200,3 +200,14 @@ fn a_renamed_workstream_keeps_its_tasks_its_agents_and_its_session() {
     assert_eq!(home.json("task list -w login")["count"], 3);
     assert_eq!(home.tmux(&["list-sessions", "-F", "#S"]).trim(), "mu-login");
 }
+
+#[test]
+fn of_two_machines_imports_of_one_plan_the_first_can_be_undone() {
+    let (first, second) = (auth(), auth());
+    let id = |home: &Home| home.json("undo")["items"][0]["groupId"].as_str().unwrap().to_owned();
+    let ids = [id(&first), id(&second)];
+    first.ok(&format!("sync --from {}", second.db().display()));
+    assert!(first.ok(&format!("undo {} --yes", ids[1])).contains("repeated an earlier import"));
+    first.ok(&format!("undo {} --yes", ids[0]));
+    assert_eq!(first.rows_in("workstreams"), 0);
+}
