@@ -37,6 +37,7 @@ SECTIONS { .text.idle : { *(
 .text.*1Deserialize11deserialize16PrimitiveVisitorE*2mu
 .text.*1RawVecInner10deallocate*21unicode_normalization
 .text.*1_0E0INtNtNt*3ops12control_flow11ControlFlow*EE*
+.text.*1collections5btree3set8IntoIter*EE9from_iter*2mu
 .text.*1i_Nt*4core3fmtRReNt*7Display3fmt*12tracing_core
 .text.*1ignored_any10IgnoredAnyENtNt*5alloc6GlobalE*2mu
 .text.*1rb_protocol10connection11SentRequestE8grow_one*
@@ -102,6 +103,7 @@ SECTIONS { .text.idle : { *(
 .text.*4core3ptr9drop_glueNt*8rusqlite10ConnectionE*2mu
 .text.*4core3ptr9drop_glueNtNt*3std7process5ChildE*2mu
 .text.*4core3ptr9drop_glueNtNt*8rusqlite3row4RowsE*2mu
+.text.*4core3ptr9drop_glueNtNtNt*2mu3tui3app7MessageE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu3tui5feeds5OrderE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu3vcs5radar5RadarE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu4view5table5TableE*
@@ -149,6 +151,7 @@ SECTIONS { .text.idle : { *(
 .text.*5alloc7raw_vecNt*11RawVecInner11finish_grow*3std
 .text.*5board5usage2*14AnyValueParser15possible_values*
 .text.*5facts8SightingENtNtNt*4core3ops4drop4Drop4drop*
+.text.*5merges_0ENtNtNt*6traits8iterator8Iterator4next*
 .text.*5model5error5ErrorEENtNtNt*3ops4drop4Drop4drop*
 .text.*5style12SetAttributeQINtNt*5alloc3vec3VechEE*2mu
 .text.*5tokio7runtime4time5wheelNt*5Wheel11set_elapsed
@@ -233,6 +236,7 @@ SECTIONS { .text.idle : { *(
 .text.*HandleENt*5ErrorEINt*12ErrorContext*E9with_path*
 .text.*Hash4hashNtNtNt*4hash6random13DefaultHasherE*2mu
 .text.*INt*6HasherNt*11Sip13RoundsENt*6Hasher5write*2mu
+.text.*INt*6RawVecNtNtNt*2mu5model4time4TimeE8grow_one*
 .text.*INt*6SenderNtNtNt*2mu3tui7runtime6ReportE4send0*
 .text.*INtNt*6option6OptionNtNtNt*2mu5model3uid3UidEEE*
 .text.*INtNtNt*3ops8function6FnOnceuE9call_once6vtable*
@@ -386,6 +390,7 @@ SECTIONS { .text.idle : { *(
 .text.*RINvNtNt*2mu7harness9recognise9recogniseARej1_E*
 .text.*RNtNtNt*3std3ffi6os_str5OsStrNt*8OsString*Es_0E*
 .text.*RNtNtNt*5model10workstream9WorkspaceEE8call_mut*
+.text.*RNvMNtNt*2mu5board8overlapsNt*7Overlap9seen_from
 .text.*RNvMNtNt*2mu5store10workspacesNt*2Db10workspaces
 .text.*RNvMNtNt*5tokio4time5sleepNt*5Sleep11new_timeout
 .text.*RNvMNtNt*5tokio7runtime6signalNt*6Driver7process
@@ -547,6 +552,7 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMNtNt*2mu5board4planNt*4Plan8is_ready
 .text.*_RNvMNtNt*2mu5board6agentsNt*6Member2of
 .text.*_RNvMNtNt*2mu5board8activityNt*5Event2of
+.text.*_RNvMNtNt*2mu5board8overlapsNt*7Overlap4with
 .text.*_RNvMNtNt*2mu5board9attentionNt*4Need2id
 .text.*_RNvMNtNt*2mu5board9executionNt*9Execution2of
 .text.*_RNvMNtNt*2mu5model3uidNt*3Uid6digest
@@ -578,6 +584,7 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMNtNtNt*3mio3sys4unix5wakerNt*5Waker4wake
 .text.*_RNvMs0_*11directoriesNt*11ProjectDirs4from
 .text.*_RNvMs0_Nt*10subprocess7processNt*7Process3new
+.text.*_RNvMs0_NtNt*2mu3vcs5radarNt*5Trial6commit
 .text.*_RNvMs0_NtNt*2mu4view5tableNt*6Column4fill
 .text.*_RNvMs0_NtNt*2mu5model5graphNt*5Graph3new
 .text.*_RNvMs0_NtNt*2mu5model5graphNt*5Graph4next
@@ -615,6 +622,7 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMs_NtNt*2mu3vcs7objectsNt*7Objects3log
 .text.*_RNvMs_NtNt*2mu3vcs7objectsNt*7Objects5count
 .text.*_RNvMs_NtNt*2mu3vcs7objectsNt*7Objects5merge
+.text.*_RNvMs_NtNt*2mu3vcs7objectsNt*7Objects6commit
 .text.*_RNvMs_NtNt*2mu3vcs7objectsNt*7Objects7changed
 .text.*_RNvMs_NtNt*2mu3vcs7objectsNt*7Objects7compare
 .text.*_RNvMs_NtNt*2mu3vcs7objectsNt*7Objects9footprint
@@ -729,6 +737,7 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvNtNt*2mu5board6health6survey
 .text.*_RNvNtNt*2mu5board7orphans9checkouts
 .text.*_RNvNtNt*2mu5board8activity6latest
+.text.*_RNvNtNt*2mu5board8overlaps8in_words
 .text.*_RNvNtNt*2mu5board9execution11amend_needs
 .text.*_RNvNtNt*2mu5board9execution4halt
 .text.*_RNvNtNt*2mu5model4text10check_body
@@ -922,6 +931,7 @@ SECTIONS { .text.idle : { *(
 .text.*c4sync3ArcNt*6HandleENtNt*4task8Schedule7release
 .text.*c4syncINt*3ArcNtNt*3std4path4PathE9drop_slow*2mu
 .text.*c6SurveyNtNtNt*5model5error5ErrorEE10wait_write*
+.text.*c6string6StringNvY*NtNt*3cmp10PartialOrd2ltE*2mu
 .text.*c6stringNt*6StringNtNt*4core3fmt5Write9write_str
 .text.*c7bounded6SenderNtNtNt*2mu3tui7runtime6ReportEE*
 .text.*c7raw_vecNt*11RawVecInner14grow_amortized*5gimli
@@ -1047,6 +1057,7 @@ SECTIONS { .text.idle : { *(
 .text.*eERNCNvMNt*5radarNt*5Radar5sweeps_0EE9from_iter*
 .text.*eINt*12DeserializerNtNt*4read7StrReadE3end*4rmcp
 .text.*eNCNvNtNtNt*2mu4view5cards7commits7commitss4_0E*
+.text.*eNtNt*4core4hash11*oneRTRNtNt*4path4PathReEE*2mu
 .text.*eNtNtNt*12clap_builder7builder3ext10ExtensionsE*
 .text.*eNtNtNt*12clap_builder7builder7command7CommandE*
 .text.*e_parserNt*15*14AnyValueParser15possible_values*
@@ -1152,6 +1163,7 @@ SECTIONS { .text.idle : { *(
 .text.*groupConcatStep
 .text.*growOp3
 .text.*growOpArray.constprop.0
+.text.*h11*oneRTNtNt*4path7Path*6option6Option*EbEE*2mu
 .text.*h3map7HashMapNtNtNt*4view5theme4RoleNt*5WordsEE*
 .text.*hENtNt*4core5clone5Clone5clone*15wl_clipboard_rs
 .text.*hash11*oneRNtNtNtNt*2mu3tui5feeds4slow7SubjectE*
@@ -1190,6 +1202,7 @@ SECTIONS { .text.idle : { *(
 .text.*ing6StringENtNtNt*4core3ops4drop4Drop4drop*4rmcp
 .text.*ingEENtNt*4core5clone5Clone5clone*12clap_builder
 .text.*ingENtNtNt*4core3ops4drop4Drop4drop*10subprocess
+.text.*ingNvY*NtNt*3cmp10PartialOrd2ltE*13clap_complete
 .text.*initNCNvMNtNt*2mu5board4planNt*4Plan5frees0E0zE*
 .text.*initializeNCINv*11get_or_initNCNv*7globals0E0zE*
 .text.*insertCell
@@ -1284,6 +1297,7 @@ SECTIONS { .text.idle : { *(
 .text.*matches11arg_matchesNt*10ArgMatches11contains_id
 .text.*me4task7harnessNtNt*3raw7RawTask14drop_reference
 .text.*me9scheduler14current_threadNt*7Context8run_task
+.text.*merges_00ENtNtNt*6traits8iterator8Iterator4next*
 .text.*minMaxFinalize
 .text.*minmaxStep
 .text.*mit5parseENtNtNt*6traits8iterator8Iterator4next*
@@ -1374,7 +1388,6 @@ SECTIONS { .text.idle : { *(
 .text.*op_glueSNtNtNtNt*2mu3tui5feeds7details7ReadingE*
 .text.*opedNt*9ScopeData29decrement_num_running_threads
 .text.*openDatabase
-.text.*openDirectory
 .text.*or5ErrorEENtNtNt*6traits8iterator8Iterator4next*
 .text.*or9visit_strNtNt*10serde_json5error5ErrorE*4rmcp
 .text.*oral7printerNt*15DateTimePrinter14print_date_buf
@@ -1384,11 +1397,13 @@ SECTIONS { .text.idle : { *(
 .text.*ore3ptr9drop_glueNtNt*8rusqlite5error5ErrorE*2mu
 .text.*ore3ptr9drop_glueNtNt*8tempfile3dir7TempDirE*2mu
 .text.*ore3ptr9drop_glueNtNtNt*2mu3mux7listing6ListedE*
+.text.*ore3ptr9drop_glueNtNtNt*2mu3tui7runtime6ReportE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu4view6layout6LayoutE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu5board6health5CheckE*
 .text.*ore6option6OptionNtNt*5alloc6string6StringEE*2mu
 .text.*orkspaceConfigNtNt*4core7default7Default7default
 .text.*ossterm5style5types5color5ColorE14into_crossterm
+.text.*otificationEENtNtNt*4core3ops4drop4Drop4drop*2mu
 .text.*oupNt*8ArgGroup4argsNtNtNt*4util2id2IdA*j2_E*2mu
 .text.*owNt*3Row3getjNtNtNt*2mu5model10workstream3VcsE*
 .text.*pNt*5SleepNtNtNt*4core6future6future6Future4poll
@@ -1559,7 +1574,6 @@ SECTIONS { .text.idle : { *(
 .text.*s_NtNtNt*3std3sys7process3envNt*10CommandEnv3set
 .text.*scheduler14current_threadNt*6Handle11wake_by_ref
 .text.*seE10initializeNCINv*11get_or_initNCNv*2db0E0zE*
-.text.*seekAndWriteFd
 .text.*selectAddSubqueryTypeInfo
 .text.*selectCheckOnClausesExpr
 .text.*selectCheckOnClausesSelect
@@ -1843,7 +1857,6 @@ SECTIONS { .text.idle : { *(
 .text.*sqlite3VtabCreateModule
 .text.*sqlite3VtabOverloadFunction
 .text.*sqlite3VtabUnlock
-.text.*sqlite3WalCheckpoint
 .text.*sqlite3WalClose
 .text.*sqlite3WalEndReadTransaction.part.0
 .text.*sqlite3WalkExprNN
@@ -2149,6 +2162,7 @@ SECTIONS { .text.idle : { *(
 .text.*ui6keymap7*trustedQINtNt*9into_iter8IntoIter*EE*
 .text.*ui7runtime6ReportNtNt*7bounded9SemaphoreE5drain*
 .text.*ui_tree_widget7flatten9FlattenedjEE8grow_one*2mu
+.text.*uid3UidNtNt*7set_val9SetValZSTEE13new_uninit_in*
 .text.*uilder6parser11arg_matcherNt*10ArgMatcher6remove
 .text.*uilder6parser6parserNt*6Parser16get_matches_with
 .text.*uilder6parser6parserNt*6Parser16start_custom_arg
@@ -2156,7 +2170,6 @@ SECTIONS { .text.idle : { *(
 .text.*unionWithLimitOne
 .text.*unixAccess
 .text.*unixClose
-.text.*unixDelete
 .text.*unixDeviceCharacteristics
 .text.*unixFileControl
 .text.*unixFileLock.isra.0
@@ -2173,10 +2186,7 @@ SECTIONS { .text.idle : { *(
 .text.*unixShmMap
 .text.*unixShmPurge
 .text.*unixShmUnmap
-.text.*unixSync
-.text.*unixTruncate
 .text.*unixUnlock
-.text.*unixWrite
 .text.*unksNtNtNtNt*4iter6traits8iterator8Iterator4next
 .text.*untime2io12scheduled_io11ScheduledIoEE8grow_one*
 .text.*untime9scheduler14current_threadNt*7Context4park
@@ -2236,7 +2246,6 @@ SECTIONS { .text.idle : { *(
 .text.*viewGetColumnNames
 .text.*vtabCallConstructor
 .text.*wVecTlNt*20signal_hook_registry4SlotEE8grow_one*
-.text.*walBusyLock
 .text.*walFindFrame.constprop.0
 .text.*walHashGet
 .text.*walIndexClose

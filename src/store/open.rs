@@ -79,6 +79,8 @@ pub fn for_writing(path: &Path, lock_path: &Path) -> Result<Db> {
         let _turn = lock::acquire(lock_path)?;
         migrate(&mut db, &MIGRATIONS)?;
     }
+    // Otherwise a statement of many rows copies the pages that it changes to a temporary file.
+    db.conn.execute_batch("PRAGMA temp_store = memory")?;
     Ok(db)
 }
 
