@@ -73,7 +73,7 @@ pub const UNICODE: Glyphs = Glyphs {
     dot: "·",
     bullet: "•",
     arrow: "▶",
-    joint: "╋",
+    joint: "■",
     inflow: ["▼", "▲"],
     tick: "╷",
     lines: " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋",

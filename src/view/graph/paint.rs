@@ -29,6 +29,8 @@ struct Cell {
     is_head: bool,
     /// Whether an edge comes into it from above, and from below, to go on to the right.
     inflow: [bool; 2],
+    /// Whether one turns up or down here.
+    has_outflow: bool,
 }
 
 /// From the faintest. Of what is lit, the selection's own edges stand out.
@@ -83,6 +85,10 @@ pub fn paint(buffer: &mut Buffer, area: Rect, scene: Scene, picture: &Picture, o
         let (symbol, ink) = match cell {
             Cell { is_head: true, .. } => (look.glyphs.arrow, cell.inks[0]),
             Cell { is_joint: false, .. } if up > 0 => (symbols[index([up, 0, down, 0])], cell.inks[1]),
+            // Edges run both ways, so an arrow would be wrong for some.
+            Cell { inflow: [true, _] | [_, true], has_outflow: true, .. } => {
+                (look.glyphs.joint, cell.inks[0].max(cell.inks[1]))
+            }
             // Otherwise a line that flows into another would look like one that branches off it.
             Cell { arms: [1 | 2, 1 | 2, 0, 1 | 2], inflow: [true, _], .. } => {
                 (look.glyphs.inflow[0], cell.inks[0].max(cell.inks[1]))
@@ -142,6 +148,7 @@ fn trace(cells: &mut [Cell], size: Point, origin: Point, edge: &Edge, weight: us
                 cell.inks[usize::from(is_upright)] = cell.inks[usize::from(is_upright)].max(ink);
                 cell.is_joint |= is_upright && [first, last].contains(&(x, y));
                 cell.inflow[usize::from(to == first)] |= is_upright && (x, y) == to;
+                cell.has_outflow |= is_upright && (x, y) == from;
                 cell.is_head |= (x, y) == to && at + 2 == edge.route.len();
             }
         }
@@ -188,7 +195,7 @@ fn blockers(Scene { board, look, ids, .. }: Scene, picture: &Picture, task: usiz
             .find(|(at, _)| own.starts_with(&other[..=*at]) || *own == other[..*at]);
         shared.map_or_else(|| ids.short(other, ellipsis), |(at, _)| other[at..].to_owned())
     };
-    let names: Vec<_> = plan
+    let mut names: Vec<_> = plan
         .graph
         .next(task, Toward::Blockers)
         .iter()
@@ -196,5 +203,6 @@ fn blockers(Scene { board, look, ids, .. }: Scene, picture: &Picture, task: usiz
         .take(20)
         .map(name)
         .collect();
+    names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
     vec![look.span(Role::Upstream, look.glyphs.waits_for), look.quiet(format!(" {}", names.join(" ")))].into()
 }

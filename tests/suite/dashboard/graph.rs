@@ -49,6 +49,18 @@ fn random_plan(rng: &mut Rng) -> Plan {
     Plan::of(tasks, &Vec::from_iter(edges))
 }
 
+/// Whether lines may leave a symbol up, right, down and left.
+fn arms(symbol: &str) -> Option<[bool; 4]> {
+    let symbol = match symbol {
+        "▼" => "┴",
+        "▲" => "┬",
+        "■" => "┼",
+        other => other,
+    };
+    let index = glyphs::UNICODE.lines.chars().position(|it| symbol.starts_with(it))?;
+    Some([27, 9, 3, 1].map(|digit| index / digit % 3 > 0))
+}
+
 /// The arrowheads that a reader reaches from `start`, going right, up and down along the lines.
 fn follow(buffer: &Buffer, start: Point) -> BTreeSet<Point> {
     let (mut heads, mut seen, mut waiting) = (BTreeSet::new(), HashSet::new(), vec![(start, (1, 0))]);
@@ -58,17 +70,16 @@ fn follow(buffer: &Buffer, start: Point) -> BTreeSet<Point> {
             heads.insert((x, y));
             continue;
         }
-        let symbol = match symbol {
-            "▼" => "┴",
-            "▲" => "┬",
-            other => other,
-        };
-        let index = glyphs::UNICODE
-            .lines
-            .chars()
-            .position(|it| symbol.starts_with(it))
-            .expect("a line runs into text");
-        let [up, right, down, left] = [27, 9, 3, 1].map(|digit| index / digit % 3 > 0);
+        let [mut up, right, mut down, left] = arms(symbol).expect("a line runs into text");
+        if symbol == "■" {
+            let reaches = |y: i32, arm: usize| {
+                buffer
+                    .cell((x as u16, y as u16))
+                    .and_then(|cell| arms(cell.symbol()))
+                    .is_some_and(|it| it[arm])
+            };
+            (up, down) = (reaches(y - 1, 2), reaches(y + 1, 0));
+        }
         let ways = match way {
             (1, 0) if up && down && !left && !right => [false, true, false],
             _ => {
