@@ -76,7 +76,7 @@ pub fn estimate(done: &[Done], left: Load, chain: Load, now: Time) -> Result<Est
 
     let (longer, shorter) = (by_crew.max(by_chain), by_crew.min(by_chain));
     let ahead = if by_chain > by_crew { chain.tasks } else { left.tasks };
-    let factor = (CONFIDENCE * spread * (1.0 / occasions as f64 + 1.0 / ahead as f64).sqrt()).exp();
+    let factor = libm::exp(CONFIDENCE * spread * (1.0 / occasions as f64 + 1.0 / ahead as f64).sqrt());
     let after = |ms: f64| Time(now.0.saturating_add(ms as i64));
     Ok(Estimate {
         earliest: after(longer / factor),
