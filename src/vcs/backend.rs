@@ -85,6 +85,11 @@ pub trait Checkout {
     /// Commits every change that is not ignored, to no branch but `own`.
     fn commit_all(&self, own: &str, message: &str) -> Result<()>;
 
+    /// The files by which git keeps others out of this checkout and its `branch`. A git that is killed leaves them.
+    fn locks(&self, _branch: &str) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// Tells the repository that its folder was moved here.
     fn repair(&self) -> Result<()> {
         Ok(())

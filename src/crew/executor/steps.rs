@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use super::brief;
 use super::choose::Chooser;
@@ -14,7 +15,7 @@ use crate::model::job::{EXECUTOR, Job, Stage};
 use crate::model::{Agent, Error, Kind, Result, Role, Substate, Task, Workstream};
 use crate::store::{Durability, Whose};
 use crate::sys::workflow::Workflow;
-use crate::sys::{lock, paths};
+use crate::sys::{lock, paths, process};
 use crate::vcs;
 
 /// What a spawn is for, when the executor makes it.
@@ -30,6 +31,8 @@ pub struct Duty {
 
 /// The class of the error which says that the job may not start after all.
 const OVERTAKEN: &str = "JobOvertakenError";
+/// With no agent in a checkout, a lock of git's that stays this long has no owner.
+const GIT_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Crew {
     pub fn step(&mut self, task: crate::model::Uid) -> Result<()> {
@@ -70,6 +73,7 @@ impl Crew {
 
     fn start_phase(&mut self, ws: &Workstream, job: &Job, task: &Task, at: &Ref) -> Result<()> {
         self.let_agent_go(job, at)?;
+        self.unlock(ws, job, at)?;
         for (gap, _) in Chooser::default().gaps(self.db(), ws, &[task.id].into())? {
             let workspace = gap
                 .landable
@@ -129,6 +133,7 @@ impl Crew {
 
     fn check_phase(&mut self, ws: &Workstream, job: &Job, at: &Ref) -> Result<()> {
         self.let_agent_go(job, at)?;
+        self.unlock(ws, job, at)?;
         // It may have thought again before it went.
         let job = &self.db().job(job.task)?.filter(|now| now.stage == job.stage).unwrap_or(job.clone());
         let workflow = Workflow::load(&job.terms.workflow)?;
@@ -171,6 +176,25 @@ impl Crew {
         let log = self.paths.folder("logs")?.join(format!("{}.{}.check.log", ws.name, at.name));
         script::run_logged(Command::new("/bin/sh").args(["-c", line]).stdin(Stdio::null()), &log, |status| {
             Error::new(Kind::Failed, "VerifyFailedError", format!("the check failed ({status}); {state}"))
+        })
+    }
+
+    /// A git that was killed in the checkout would otherwise make every later try fail.
+    fn unlock(&mut self, ws: &Workstream, job: &Job, at: &Ref) -> Result<()> {
+        let Some(workspace) = self.db().find_workspace(ws, &at.name)? else { return Ok(()) };
+        let Ok(checkout) = vcs::checkout(workspace.vcs, &workspace.path) else { return Ok(()) };
+        let mut locks = checkout.locks(&workspace.branch);
+        process::wait_while(GIT_PATIENCE, || {
+            locks.retain(|lock| lock.exists());
+            !locks.is_empty()
+        });
+        if locks.is_empty() || self.user_of(&workspace.path)?.is_some() {
+            return Ok(());
+        }
+        let _held = self.hold(&workspace)?;
+        locks.iter().try_for_each(|lock| std::fs::remove_file(lock).map_err(Error::at(lock)))?;
+        self.change(job, |change| {
+            change.log(&format!("had the locks of a killed git removed from {}", at.name))
         })
     }
 

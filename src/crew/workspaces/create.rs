@@ -170,7 +170,8 @@ impl Crew {
 
 fn is_untouched(vcs: Vcs, path: &Path, branch: &str) -> bool {
     vcs::checkout(vcs, path).and_then(|checkout| checkout.holdings()).is_ok_and(|held| {
-        let is_on_it = vcs == Vcs::Jj || held.status.branch.as_deref() == Some(branch);
+        // git keeps a worktree locked until it has made all of it.
+        let is_on_it = vcs == Vcs::Jj || held.is_movable && held.status.branch.as_deref() == Some(branch);
         is_on_it && held.status.dirty.is_empty() && held.status.ignored.is_empty() && held.unsure.is_none()
     })
 }

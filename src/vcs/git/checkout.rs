@@ -125,6 +125,11 @@ impl Checkout for Tree {
         commit(message)
     }
 
+    fn locks(&self, branch: &str) -> Vec<PathBuf> {
+        let own = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|file| self.own.join(file));
+        own.into_iter().chain([self.common.join(heads(branch) + ".lock")]).filter(|it| it.exists()).collect()
+    }
+
     fn repair(&self) -> Result<()> {
         self.git.write(&["worktree", "repair"])
     }

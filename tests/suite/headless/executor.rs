@@ -268,6 +268,17 @@ fn a_rejection_a_failed_check_and_a_conflict_each_go_back_to_the_builder() {
 }
 
 #[test]
+fn the_locks_of_a_git_that_died_with_its_worker_do_not_fail_the_next_try() {
+    let locks = r#"for name in index HEAD $(git symbolic-ref HEAD); do touch "$(git rev-parse --git-path $name).lock"; done"#;
+    let home =
+        site(CHAIN, &format!("[ $n = 1 ] && {{ echo half >done; {locks}; kill -9 $$; }}; {COMMIT}; {CLOSE}"));
+    home.ok("task auto auth/a --cli worker --land --max 2");
+    assert_eq!((&home.hold()["finished"], home.starts().len()), (&json!(true), 2));
+    assert_has(&home.ok("log -w auth"), &["locks of a killed git"]);
+    assert_eq!(read(home.project().join("done")), "half\n");
+}
+
+#[test]
 fn a_task_can_start_again_from_a_phase_and_an_agent_can_give_it_back() {
     let home = site(CHAIN, "mu task release a; exec cat");
     home.ok("task auto auth/a --cli worker --workflow full");
