@@ -61,10 +61,17 @@ impl Db {
     }
 
     pub fn task(&self, ws: &Workstream, name: &str) -> Result<Task> {
-        self.find_task(ws, name)?.ok_or_else(|| {
-            Error::not_found("TaskNotFoundError", format!("no task {name:?} in workstream {}", ws.name))
-                .suggest(suggest::tasks(&ws.name))
-        })
+        if let Some(task) = self.find_task(ws, name)? {
+            return Ok(task);
+        }
+        // The dashboard shows a long id by its end.
+        let like = "t.workstream_id = ?1 AND length(?2) > 1 AND substr(t.local_id, -length(?2)) = ?2 LIMIT 3";
+        let alike = self.tasks_where(like, params![ws.id, name.trim_start_matches(['…', '~'])])?;
+        let next = alike.iter().map(|task| suggest::show(&ws.name, &task.name));
+        let message = format!("no task {name:?} in workstream {}", ws.name);
+        Err(next
+            .chain([suggest::tasks(&ws.name)])
+            .fold(Error::not_found("TaskNotFoundError", message), Error::suggest))
     }
 
     pub fn task_by_uid(&self, uid: Uid) -> Result<Option<Task>> {

@@ -86,7 +86,12 @@ pub fn draw(
     match shown {
         Some(Ok(rows)) => {
             let last = &rows[rows.len().saturating_sub(inner.height.into())..];
-            paint(buffer, inner, last.iter().map(|row| details::safe(row)));
+            paint(
+                buffer,
+                inner,
+                last.iter()
+                    .map(|row| text::clip(details::safe(row), inner.width.into(), look.glyphs.ellipsis)),
+            );
         }
         Some(Err(why)) => {
             paint(buffer, inner, text::wrap(look.line(Role::Warn, why), inner.width.into(), &[]))

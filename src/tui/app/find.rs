@@ -31,6 +31,13 @@ impl App {
             (self.wanted, self.is_going) = (hit.workstream, true);
             return None;
         }
+        if let (Found::Task { id, .. }, [.., beneath, _]) = (&hit.found, &mut self.pages[..])
+            && beneath.shows_the_plan()
+        {
+            beneath.go_to(*id, self.world.env());
+            self.pages.pop();
+            return None;
+        }
         match hit.found {
             Found::Workstream => self.pages.clear(),
             Found::Agent(run) => self.pages.push(Page::detail(Key::Agent(run))),

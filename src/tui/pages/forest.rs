@@ -108,6 +108,10 @@ impl Rows for Forest {
         }
     }
 
+    fn go_to(&mut self, task: TaskId) {
+        *self = Self::new(Some(task));
+    }
+
     fn click(&mut self, at: Position, _: Env) -> bool {
         self.cursor.click(at, self.rows.len())
     }

@@ -23,6 +23,7 @@ pub struct Graph {
     /// The sieve, the query and `shows_finished` that `tracks` was made for.
     settings: Option<(Sieve, String, bool)>,
     shows_finished: bool,
+    shows_every_edge: bool,
     folded: usize,
     /// By the sieve.
     hidden: usize,
@@ -81,7 +82,8 @@ impl Graph {
         }
         let before = self.node().map(|node| node.at);
         let drawn = self.tracks.around(&self.plan, centre);
-        self.picture = Picture::new(env.scene, &drawn, |task| self.counted[task], self.view());
+        self.picture =
+            Picture::new(env.scene, &drawn, |task| self.counted[task], self.shows_every_edge, self.view());
         self.made_for = Some((centre, self.view()));
         self.origin = match before.zip(self.node()) {
             Some(((x, y), node)) => (self.origin.0 + node.at.0 - x, self.origin.1 + node.at.1 - y),
@@ -234,6 +236,10 @@ impl Rows for Graph {
         if action == Action::ShowFinished {
             return self.shows_finished = !self.shows_finished;
         }
+        if action == Action::EveryEdge {
+            (self.shows_every_edge, self.made_for) = (!self.shows_every_edge, None);
+            return self.lay_out(env);
+        }
         let Some(from) = self.node() else { return };
         let lowest = || self.picture.tasks().max_by_key(|node| node.at.1).map(|node| node.task);
         self.select(match action {
@@ -247,6 +253,10 @@ impl Rows for Graph {
                 .and_then(|rows| self.below(from, rows)),
         });
         self.lay_out(env);
+    }
+
+    fn go_to(&mut self, task: TaskId) {
+        (self.selected, self.settings, self.is_panned) = (Some(task), None, false);
     }
 
     fn click(&mut self, at: Position, _: Env) -> bool {
@@ -290,11 +300,23 @@ impl Rows for Graph {
     fn captions(&self, env: Env) -> (Vec<Span<'static>>, Vec<Span<'static>>) {
         let (look, drawn) = (env.scene.look, self.picture.tasks().count());
         let wanted = self.wanted();
+        let keys = |actions: &[Action]| {
+            let keys = actions.iter().filter_map(|&action| env.keymap.key(action));
+            keys.map(|key| key.to_string()).collect::<Vec<_>>().join(" ")
+        };
         let of = if drawn < wanted { format!("{drawn} of ") } else { String::new() };
         let summary = [
             Some(look.span(Role::Text, of + &count(wanted, "task"))),
             look.tally(Role::Quiet, self.folded, "finished folded away"),
             look.tally(Role::Quiet, self.hidden, "hidden"),
+            (self.picture.shortcuts > 0).then(|| {
+                let way = keys(&[Action::EveryEdge]);
+                look.quiet(format!(
+                    "{} only named after {} ({way} draws all)",
+                    count(self.picture.shortcuts, "shortcut"),
+                    look.glyphs.waits_for
+                ))
+            }),
         ];
         let (origin, glyphs) = (self.origin, look.glyphs);
         let end = (origin.0 + i32::from(self.area.width), origin.1 + i32::from(self.area.height));
@@ -304,8 +326,14 @@ impl Rows for Graph {
             let tasks = self.picture.tasks().filter(|node| is_out(node)[side]).count();
             (tasks > 0).then(|| look.span(Role::Text, format!("{glyph} {tasks}")))
         });
+        let mut out_of_view: Vec<_> = out_of_view.collect();
+        let pan = keys(&[Action::PanLeft, Action::PanDown, Action::PanUp, Action::PanRight]);
+        out_of_view.extend((!out_of_view.is_empty()).then(|| look.quiet(format!("{pan} pan"))));
         let legend = graph::legend(look);
         let undrawn = look.tally(Role::Text, wanted.saturating_sub(drawn), "further");
-        (summary.into_iter().flatten().collect(), out_of_view.chain(undrawn).chain(legend).collect())
+        (
+            summary.into_iter().flatten().collect(),
+            out_of_view.into_iter().chain(undrawn).chain(legend).collect(),
+        )
     }
 }

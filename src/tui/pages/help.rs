@@ -44,7 +44,20 @@ pub fn action(places: &[Place], row: usize, env: Env) -> Option<Action> {
 
 fn entries<'a>(places: &[Place], env: Env<'a>) -> Vec<Entry<'a>> {
     let open = if places.contains(&Place::Dashboard) { Action::Open } else { Action::Drill };
-    let first = [open, Action::Yank, Action::Filter, Action::Needs, Action::AllTasks, Action::Graph];
+    let first: &[_] = match places.contains(&Place::Graph) {
+        true => &[
+            Action::Left,
+            Action::Right,
+            Action::ShowFinished,
+            Action::EveryEdge,
+            Action::Forest,
+            Action::PanLeft,
+            Action::PanDown,
+            Action::PanUp,
+            Action::PanRight,
+        ],
+        false => &[open, Action::Yank, Action::Filter, Action::Needs, Action::AllTasks, Action::Graph],
+    };
     let mut bindings: Vec<_> = env.keymap.bindings.iter().collect();
     bindings.sort_by_key(|binding| {
         let rank = first.iter().position(|&action| action == binding.action).unwrap_or(first.len());
@@ -66,6 +79,11 @@ fn legend(Look { glyphs, .. }: &Look) -> impl Iterator<Item = Entry<'_>> {
         (Role::Closed, &[glyphs.done, glyphs.dropped], "Done; closed but not done"),
         (Role::Critical, &[glyphs.critical], "On the longest chain of effort left"),
         (Role::Quiet, &[glyphs.waits_for], "Waits for"),
+        (
+            Role::Text,
+            &[glyphs.inflow[0], glyphs.inflow[1], glyphs.joint],
+            "In the graph: lines join, and go on to the right",
+        ),
         (Role::Text, &[glyphs.ahead, glyphs.behind], "Commits ahead of the base; behind it"),
         (Role::Changed, &[glyphs.changed], "Has just changed"),
         (Role::Text, &["ROI"], "Impact divided by days of effort"),

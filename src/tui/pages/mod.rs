@@ -146,6 +146,13 @@ impl Page {
         self.refresh(env);
     }
 
+    /// Selects a task in the graph or the forest, and ends any narrowing that could hide it.
+    pub fn go_to(&mut self, task: TaskId, env: Env) {
+        (self.filter, self.sieve) = Default::default();
+        self.rows.iter_mut().for_each(|rows| rows.go_to(task));
+        self.refresh(env);
+    }
+
     pub fn is_help(&self) -> bool {
         matches!(self.source(), Some(Source::Help(_)))
     }

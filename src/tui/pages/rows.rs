@@ -7,6 +7,7 @@ use ratatui::text::Span;
 use super::find::Find;
 use super::{Env, Filter, Sieve, Source};
 use crate::board::detail::Topic;
+use crate::model::TaskId;
 use crate::tui::keymap::{Action, Place};
 use crate::view::Key;
 
@@ -28,6 +29,9 @@ pub trait Rows {
     }
 
     fn act(&mut self, action: Action, env: Env);
+
+    /// In a view of the whole plan, has the next refresh select this task.
+    fn go_to(&mut self, _: TaskId) {}
 
     /// Selects what is there, and says whether there is anything.
     fn click(&mut self, at: Position, env: Env) -> bool;

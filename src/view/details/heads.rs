@@ -117,9 +117,10 @@ pub fn about(scene: Scene, index: usize, room: usize) -> Vec<Line<'static>> {
         [(Role::Upstream, "blocked by", Toward::Blockers), (Role::Downstream, "blocks", Toward::Dependents)]
     {
         let all = plan.graph.next(index, toward);
-        let with = |closed| all.iter().filter(move |&&task| plan.is_closed(task) == closed);
+        let rank = |task| u8::from(plan.is_blocked(task)) + 2 * u8::from(plan.is_closed(task));
+        let with = |wanted| all.iter().filter(move |&&task| rank(task) == wanted);
         let (mut row, mut left) = (Line::from(look.span(role, format!("{label:LABEL$}"))), all.len());
-        for &other in with(false).chain(with(true)) {
+        for &other in (0..3).flat_map(with) {
             let ((role, glyph, _), id) =
                 (look.task_mark(plan, other), scene.ids.short(&plan.tasks[other].name, look.glyphs.ellipsis));
             if row.width() + id.len() + if left > 1 { 16 } else { 2 } > room {

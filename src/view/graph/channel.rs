@@ -2,15 +2,19 @@
 //! from a slot to exactly the slots that it is linked to.
 //!
 //! A link runs right to an upright lane of its source's, along that to a row of its own, across the
-//! middle, and along a lane of its target's. Slots with the same several partners share a lane.
+//! middle, and along a lane of its target's. Several slots share a lane if each of them is linked to each
+//! of several others, and none to anything else. So links never run both ways along a lane.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 pub struct Channel {
     pub lanes: i32,
     /// For each link, as (source's row, target's row): the source's lane, the row across, the target's lane.
     pub turns: HashMap<(i32, i32), [i32; 3]>,
 }
+
+/// For each row, those that it is linked to.
+type Partners = BTreeMap<i32, BTreeSet<i32>>;
 
 /// The sources or the targets.
 #[derive(Default)]
@@ -33,8 +37,9 @@ struct Bundle {
 impl Channel {
     /// Each link is (source's row, target's row).
     pub fn new(links: &[(i32, i32)]) -> Self {
-        let (mut sources, mut targets) =
-            (Side::new(links.iter().copied()), Side::new(links.iter().map(|&(from, to)| (to, from))));
+        let (ahead, behind) =
+            (partners(links.iter().copied()), partners(links.iter().map(|&(from, to)| (to, from))));
+        let (mut sources, mut targets) = (Side::new(&ahead, &behind), Side::new(&behind, &ahead));
         let mut pairs: Vec<_> =
             links.iter().map(|(from, to)| (sources.owners[from], targets.owners[to])).collect();
         pairs.sort_unstable();
@@ -68,6 +73,13 @@ impl Channel {
     }
 }
 
+/// From (own row, partner's row).
+fn partners(links: impl Iterator<Item = (i32, i32)>) -> Partners {
+    let mut all = Partners::new();
+    links.for_each(|(own, partner)| _ = all.entry(own).or_default().insert(partner));
+    all
+}
+
 /// A row of each, as close as they come.
 fn nearest(from: &Bundle, to: &Bundle) -> (i32, i32) {
     let pairs = from.rows.iter().flat_map(|&one| to.rows.iter().map(move |&other| (one, other)));
@@ -83,16 +95,14 @@ fn choices(from: &Bundle, to: &Bundle) -> impl Iterator<Item = i32> + use<> {
 }
 
 impl Side {
-    /// From (own row, partner's row).
-    fn new(links: impl Iterator<Item = (i32, i32)>) -> Self {
-        let mut partners = BTreeMap::<_, Vec<_>>::new();
-        links.for_each(|(own, partner)| partners.entry(own).or_default().push(partner));
+    fn new(own: &Partners, other: &Partners) -> Self {
         let (mut side, mut known) = (Self::default(), HashMap::new());
-        for (row, mut partners) in partners {
-            partners.sort_unstable();
+        for (&row, partners) in own {
+            let peers: BTreeSet<_> = partners.iter().flat_map(|partner| &other[partner]).collect();
             // Those with one partner do better to meet its lane, each on its own row.
+            let shares = partners.len() > 1 && peers.iter().all(|peer| own[peer] == *partners);
             let new = side.bundles.len();
-            let bundle = if partners.len() > 1 { *known.entry(partners).or_insert(new) } else { new };
+            let bundle = if shares { *known.entry(partners).or_insert(new) } else { new };
             side.bundles.extend((bundle == new).then(Bundle::default));
             side.bundles[bundle].rows.push(row);
             side.owners.insert(row, bundle);
@@ -133,8 +143,9 @@ impl Side {
         bundles.iter().flat_map(|bundle| &bundle.inner).for_each(|&inner| outer[inner] += 1);
         while let Some(next) = left.iter().copied().filter(|&it| outer[it] == 0).min_by_key(|&it| regrets[it])
         {
+            // One lane that ended just above another would look like part of it.
             let meets = |&it: &usize| {
-                spans[it].start() <= spans[next].end() && spans[next].start() <= spans[it].end()
+                spans[it].start() - 1 <= *spans[next].end() && spans[next].start() - 1 <= *spans[it].end()
             };
             lanes[next] = Some(
                 (0..bundles.len()).filter(meets).filter_map(|it| Some(lanes[it]? + 1)).max().unwrap_or(0),

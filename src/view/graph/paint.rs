@@ -5,7 +5,9 @@ use ratatui::layout::Rect;
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
-use super::picture::{Edge, Kind, Node, Picture, Point};
+use super::Point;
+use super::parts::{Kind, Node};
+use super::picture::{Edge, Picture};
 use crate::model::graph::Toward;
 use crate::view::glyphs::Glyphs;
 use crate::view::{Look, Role, Scene, cards, text};
@@ -29,8 +31,6 @@ struct Cell {
     is_head: bool,
     /// Whether an edge comes into it from above, and from below, to go on to the right.
     inflow: [bool; 2],
-    /// Whether one turns up or down here.
-    has_outflow: bool,
 }
 
 /// From the faintest. Of what is lit, the selection's own edges stand out.
@@ -85,10 +85,6 @@ pub fn paint(buffer: &mut Buffer, area: Rect, scene: Scene, picture: &Picture, o
         let (symbol, ink) = match cell {
             Cell { is_head: true, .. } => (look.glyphs.arrow, cell.inks[0]),
             Cell { is_joint: false, .. } if up > 0 => (symbols[index([up, 0, down, 0])], cell.inks[1]),
-            // Edges run both ways, so an arrow would be wrong for some.
-            Cell { inflow: [true, _] | [_, true], has_outflow: true, .. } => {
-                (look.glyphs.joint, cell.inks[0].max(cell.inks[1]))
-            }
             // Otherwise a line that flows into another would look like one that branches off it.
             Cell { arms: [1 | 2, 1 | 2, 0, 1 | 2], inflow: [true, _], .. } => {
                 (look.glyphs.inflow[0], cell.inks[0].max(cell.inks[1]))
@@ -105,10 +101,8 @@ pub fn paint(buffer: &mut Buffer, area: Rect, scene: Scene, picture: &Picture, o
     for node in &picture.nodes {
         let (x, y) = (node.at.0 - origin.0, node.at.1 - origin.1);
         if x < size.0 && x + node.width > 0 && y < size.1 && y + node.height() > 0 {
-            for (line, y) in label(scene, picture, node, light)
-                .into_iter()
-                .zip(y..)
-                .filter(|(_, y)| (0..size.1).contains(y))
+            for (line, y) in
+                label(scene, node, light).into_iter().zip(y..).filter(|(_, y)| (0..size.1).contains(y))
             {
                 let line = text::clip(line, node.width as usize, look.glyphs.ellipsis);
                 let (line, x) = (text::skip(line, (-x).max(0) as usize), x.max(0) as u16);
@@ -118,12 +112,12 @@ pub fn paint(buffer: &mut Buffer, area: Rect, scene: Scene, picture: &Picture, o
     }
 }
 
-pub fn legend(look: &Look) -> [Span<'static>; 3] {
-    let (symbols, Glyphs { arrow, joint, inflow: [down, up], .. }) = (symbols(look), look.glyphs);
+pub fn legend(look: &Look) -> [Span<'static>; 4] {
+    let (symbols, Glyphs { arrow, joint, waits_for, inflow: [down, up], .. }) = (symbols(look), look.glyphs);
     let [level, upright] = [[0, 1, 0, 1], [1, 0, 1, 0]].map(|arms| symbols[index(arms)]);
     let way = format!("blocker {level}{arrow} blocked, never leftward");
-    [way, format!("{down} {up} {joint} join"), format!("{level}{upright}{level} crosses")]
-        .map(|words| look.quiet(words))
+    let (join, cross) = (format!("{down} {up} {joint} join"), format!("{level}{upright}{level} crosses"));
+    [way, join, cross, format!("{waits_for} blocked by")].map(|words| look.quiet(words))
 }
 
 fn symbols(look: &Look) -> Vec<&'static str> {
@@ -148,14 +142,13 @@ fn trace(cells: &mut [Cell], size: Point, origin: Point, edge: &Edge, weight: us
                 cell.inks[usize::from(is_upright)] = cell.inks[usize::from(is_upright)].max(ink);
                 cell.is_joint |= is_upright && [first, last].contains(&(x, y));
                 cell.inflow[usize::from(to == first)] |= is_upright && (x, y) == to;
-                cell.has_outflow |= is_upright && (x, y) == from;
                 cell.is_head |= (x, y) == to && at + 2 == edge.route.len();
             }
         }
     }
 }
 
-fn label(scene: Scene, picture: &Picture, node: &Node, light: &Light) -> Vec<Line<'static>> {
+fn label(scene: Scene, node: &Node, light: &Light) -> Vec<Line<'static>> {
     let (look, plan, index) = (scene.look, &scene.board.plan, node.task);
     let (task, name) = (&plan.tasks[index], Node::name(scene, index, node.kind));
     match node.kind {
@@ -182,27 +175,13 @@ fn label(scene: Scene, picture: &Picture, node: &Node, light: &Light) -> Vec<Lin
         second.extend([Span::raw(" ")].into_iter().chain(cards::holder(scene, index)));
     }
     second.push_span(look.quiet(format!(" {}", text::head(&task.title, node.width as usize + 2))));
-    [first, second].into_iter().chain(node.names_blockers.then(|| blockers(scene, picture, index))).collect()
-}
-
-/// Each without the start that it shares with the task's own name, as far as a `_` or `-`.
-fn blockers(Scene { board, look, ids, .. }: Scene, picture: &Picture, task: usize) -> Line<'static> {
-    let (plan, ellipsis) = (&board.plan, look.glyphs.ellipsis);
-    let name = |&blocker: &usize| {
-        let (own, other) = (&plan.tasks[task].name, &plan.tasks[blocker].name);
-        let shared = other
-            .rmatch_indices(['_', '-'])
-            .find(|(at, _)| own.starts_with(&other[..=*at]) || *own == other[..*at]);
-        shared.map_or_else(|| ids.short(other, ellipsis), |(at, _)| other[at..].to_owned())
-    };
-    let mut names: Vec<_> = plan
-        .graph
-        .next(task, Toward::Blockers)
-        .iter()
-        .filter(|&&it| !plan.is_closed(it) || picture.node_of(it).is_some())
-        .take(20)
-        .map(name)
-        .collect();
-    names.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
-    vec![look.span(Role::Upstream, look.glyphs.waits_for), look.quiet(format!(" {}", names.join(" ")))].into()
+    let blockers = node.blockers.iter().enumerate().map(|(at, row)| {
+        let lead = look.span(Role::Upstream, if at == 0 { look.glyphs.waits_for } else { " " });
+        let name = |&blocker: &usize| {
+            let role = if plan.is_closed(blocker) { Role::Quiet } else { Role::Text };
+            look.span(role, format!(" {}", Node::name(scene, blocker, Kind::Task)))
+        };
+        [text::spaces(2), lead].into_iter().chain(row.iter().map(name)).collect()
+    });
+    [first, second].into_iter().chain(blockers).collect()
 }

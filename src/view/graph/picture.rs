@@ -1,11 +1,11 @@
 //! Where each node and each edge of the graph goes. It depends on ids, titles and edges, never on states.
 
-use std::collections::HashMap;
-
+use super::Point;
 use super::channel::Channel;
 use super::layers::Layers;
+use super::parts::{Kind, Node, drop_shortcuts, name_blockers, parts, row_width};
 use super::rows::rows;
-use crate::model::graph::{Graph, Toward};
+use crate::model::graph::Toward;
 use crate::view::{Scene, text};
 
 #[derive(Default)]
@@ -13,33 +13,8 @@ pub struct Picture {
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
     pub size: Point,
-}
-
-/// Column and row.
-pub type Point = (i32, i32);
-
-#[derive(Clone, Debug)]
-pub struct Node {
-    /// In a third row, since they are hard to trace.
-    pub(super) names_blockers: bool,
-    pub task: usize,
-    pub kind: Kind,
-    pub at: Point,
-    pub width: i32,
-    /// Which of the picture's tracks it is in, and which row of tracks that is in.
-    pub track: usize,
-    pub shelf: usize,
-    /// The width of its first row, after which its edges leave.
-    pub(super) label: i32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Task,
-    /// Ends an edge that closes a cycle, and would otherwise have to run backward.
-    Repeat,
-    /// So many neighbours of the task are not drawn.
-    More(Toward, usize),
+    /// How many edges have no line, since a longer path joins the same two tasks.
+    pub shortcuts: usize,
 }
 
 pub struct Edge {
@@ -59,14 +34,25 @@ const TRACK_GAP: i32 = 4;
 impl Picture {
     /// Each track is laid out alone. They follow one another as words do, in rows as wide as the view.
     /// `counts` says whether a neighbour that is not drawn is worth a mention.
-    pub fn new(scene: Scene, tracks: &[Vec<usize>], counts: impl Fn(usize) -> bool, view: Point) -> Self {
+    /// Unless `every_edge` is asked for, a tangled track is drawn without its shortcuts.
+    pub fn new(
+        scene: Scene,
+        tracks: &[Vec<usize>],
+        counts: impl Fn(usize) -> bool,
+        every_edge: bool,
+        view: Point,
+    ) -> Self {
         let room = view.0;
         let (mut whole, mut next, mut shelf) = (Self::default(), (0, 0), 0);
         let lone_width =
             (room + TRACK_GAP) / ((room + TRACK_GAP) / (LONE_WIDTH + TRACK_GAP)).max(1) - TRACK_GAP;
         let mut was_lone = false;
         for (track, tasks) in tracks.iter().enumerate() {
-            let (nodes, edges) = parts(scene, tasks, &counts);
+            let (mut nodes, mut edges) = parts(scene, tasks, &counts);
+            if edges.len() > nodes.len() + 2 {
+                name_blockers(scene, &mut nodes, &edges);
+                whole.shortcuts += if every_edge { 0 } else { drop_shortcuts(nodes.len(), &mut edges) };
+            }
             let (is_lone, part) = (edges.is_empty(), Self::of_track(scene, nodes, &edges, view, lone_width));
             if next.0 > 0 && (next.0 + part.size.0 > room || is_lone != was_lone) {
                 (next, shelf) = ((0, whole.size.1 + i32::from(!(is_lone && was_lone))), shelf + 1);
@@ -106,21 +92,21 @@ impl Picture {
     ) -> Self {
         if let [node] = &mut nodes[..] {
             node.width = node.label.max(lone_width);
-            return Self { size: (node.width, node.height()), nodes, edges: Vec::new() };
+            return Self { size: (node.width, node.height()), nodes, ..Self::default() };
         }
         let layers = Layers::new(nodes.len(), edges);
         let spaced = |air: i32| {
-            rows(&layers, &nodes.iter().map(|it| it.height() + air * (it.height() - 1)).collect::<Vec<_>>())
+            rows(
+                &layers,
+                &nodes
+                    .iter()
+                    .map(|it| it.height() + air * i32::from(it.kind == Kind::Task))
+                    .collect::<Vec<_>>(),
+            )
         };
         // A tangled track gets a further row under each task, if the view can hold that.
         let airy = (edges.len() > nodes.len() + 2).then(|| spaced(1));
-        let airy = airy.filter(|rows| rows.iter().all(|&row| row + 2 <= view.1));
-        let (is_airy, rows) = (airy.is_some(), airy.unwrap_or_else(|| spaced(0)));
-        for (slot, node) in
-            nodes.iter_mut().enumerate().filter(|(_, node)| is_airy && node.kind == Kind::Task)
-        {
-            node.names_blockers = edges.iter().filter(|(_, to)| *to == slot).count() > 1;
-        }
+        let rows = airy.filter(|rows| rows.iter().all(|&row| row + 2 <= view.1)).unwrap_or_else(|| spaced(0));
         let channels: Vec<_> = (1..layers.columns.len())
             .map(|next| {
                 layers.links_from(next - 1).iter().map(|&(from, to)| (rows[from], rows[to])).collect()
@@ -159,68 +145,8 @@ impl Picture {
         let edges = edges.iter().zip(&layers.paths).map(edge).collect();
         let lines = across().map(|row| row - top + 1);
         let height = nodes.iter().map(|node| node.at.1 + node.height()).chain(lines).max().unwrap_or(0);
-        Self { nodes, edges, size: (lefts[layers.columns.len()], height) }
+        Self { nodes, edges, size: (lefts[layers.columns.len()], height), shortcuts: 0 }
     }
-}
-
-impl Node {
-    fn new(scene: Scene, task: usize, kind: Kind) -> Self {
-        let label = text::width(&Self::name(scene, task, kind)) as i32
-            + if let Kind::More(..) = kind { 0 } else { 2 };
-        Self { task, kind, at: (0, 0), width: 0, track: 0, shelf: 0, label, names_blockers: false }
-    }
-
-    pub fn height(&self) -> i32 {
-        if self.kind == Kind::Task { 2 + i32::from(self.names_blockers) } else { 1 }
-    }
-
-    pub(super) fn name(scene: Scene, task: usize, kind: Kind) -> String {
-        let ellipsis = scene.look.glyphs.ellipsis;
-        match kind {
-            Kind::More(_, count) => format!("+{count} more"),
-            _ => scene.ids.short(&scene.board.plan.tasks[task].name, ellipsis),
-        }
-    }
-}
-
-/// The nodes of a track, and edges between them that form no cycle.
-fn parts(scene: Scene, tasks: &[usize], counts: impl Fn(usize) -> bool) -> (Vec<Node>, Vec<(usize, usize)>) {
-    let graph = &scene.board.plan.graph;
-    let mut nodes: Vec<_> = tasks.iter().map(|&task| Node::new(scene, task, Kind::Task)).collect();
-    let drawn: HashMap<_, _> = tasks.iter().enumerate().map(|(node, &task)| (task, node)).collect();
-    let from = |(node, &task): (usize, &usize)| {
-        graph
-            .next(task, Toward::Dependents)
-            .iter()
-            .filter_map(|next| drawn.get(next))
-            .map(move |&to| (node, to))
-    };
-    let mut edges: Vec<_> = tasks.iter().enumerate().flat_map(from).collect();
-    let mut rank = vec![0; nodes.len()];
-    Graph::new(nodes.len(), &edges)
-        .post_order()
-        .into_iter()
-        .enumerate()
-        .for_each(|(at, node)| rank[node] = at);
-    for (_, to) in edges.iter_mut().filter(|(from, to)| rank[*from] <= rank[*to]) {
-        nodes.push(Node::new(scene, tasks[*to], Kind::Repeat));
-        *to = nodes.len() - 1;
-    }
-    for (node, &task) in tasks.iter().enumerate() {
-        for toward in [Toward::Blockers, Toward::Dependents] {
-            let hidden =
-                graph.next(task, toward).iter().filter(|&&it| counts(it) && !drawn.contains_key(&it)).count();
-            if hidden > 0 {
-                edges.push(if toward == Toward::Blockers {
-                    (nodes.len(), node)
-                } else {
-                    (node, nodes.len())
-                });
-                nodes.push(Node::new(scene, task, Kind::More(toward, hidden)));
-            }
-        }
-    }
-    (nodes, edges)
 }
 
 /// Of the columns, which have `room` between them.
@@ -232,7 +158,9 @@ fn widths(scene: Scene, nodes: &[Node], layers: &Layers, room: i32) -> Vec<i32> 
     let needs = |slots: &Vec<usize>| {
         let own = || slots.iter().filter_map(|&slot| nodes.get(slot));
         let titles = own().filter(|node| node.kind == Kind::Task).map(title);
-        (own().map(|node| node.label).max().unwrap_or(0), titles.max().unwrap_or(0))
+        let least =
+            |node: &Node| node.blockers.iter().map(|row| row_width(scene, row)).fold(node.label, i32::max);
+        (own().map(least).max().unwrap_or(0), titles.max().unwrap_or(0))
     };
     let needs: Vec<_> = layers.columns.iter().map(needs).collect();
     let with = |most: i32| needs.iter().map(move |&(label, title)| label.max(title.min(most)));

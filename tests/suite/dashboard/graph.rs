@@ -102,7 +102,8 @@ fn check_picture(seed: u64) -> usize {
     let scene = Scene { board: &board, overview: &overview, look: &look, ids: &ids, now: Time(0) };
     let centre = rng.usize(..plan.tasks.len());
     let drawn = Tracks::new(plan, vec![true; plan.tasks.len()]).around(plan, centre);
-    let picture = Picture::new(scene, &drawn, |_| true, (rng.i32(20..240), rng.i32(10..60)));
+    let every_edge = rng.bool();
+    let picture = Picture::new(scene, &drawn, |_| true, every_edge, (rng.i32(20..240), rng.i32(10..60)));
     let mut buffer = Buffer::empty(Rect::new(0, 0, picture.size.0 as u16 + 1, picture.size.1 as u16));
     let area = buffer.area;
     paint(&mut buffer, area, scene, &picture, (0, 0), &Light::new(scene, Some(centre)));
@@ -110,7 +111,22 @@ fn check_picture(seed: u64) -> usize {
 
     let place =
         |node: &Node| Rect::new(node.at.0 as u16, node.at.1 as u16, node.width as u16, node.height() as u16);
-    let mut edges = 0;
+    let names_below = |node: &Node| {
+        let cells = place(node).positions().filter(|at| i32::from(at.y) >= node.at.1 + 2);
+        let text: String = cells
+            .flat_map(|at| {
+                [" ".repeat(usize::from(i32::from(at.x) == node.at.0)), buffer[at].symbol().into()]
+            })
+            .collect();
+        text.split_whitespace().skip(1).map(String::from).collect::<Vec<_>>()
+    };
+    let mut uprights = HashSet::new();
+    for pair in picture.edges.iter().flat_map(|edge| edge.route.windows(2)) {
+        let ((x, from), (_, to)) = (pair[0], pair[1]);
+        uprights.extend((from.min(to)..from.max(to)).map(|y| (x, y, from < to)));
+    }
+    assert!(uprights.iter().all(|&(x, y, is_down)| !uprights.contains(&(x, y, !is_down))), "a two-way line");
+    let (mut edges, mut shortcuts) = (0, 0);
     for (index, node) in picture.nodes.iter().enumerate() {
         assert!(
             picture.nodes[..index].iter().all(|other| !place(other).intersects(place(node))),
@@ -145,13 +161,24 @@ fn check_picture(seed: u64) -> usize {
         let (more, tasks): (Vec<_>, Vec<_>) = reached.partition(|node| matches!(node.kind, Kind::More(..)));
         let mut tasks: Vec<_> = tasks.iter().map(|node| node.task).collect();
         tasks.sort_unstable();
-        assert_eq!(tasks, shown, "from {node:?}");
+        let (lined, named): (Vec<usize>, Vec<_>) = shown.iter().partition(|it| tasks.contains(it));
+        assert_eq!(tasks, lined, "from {node:?}");
+        for &task in &named {
+            assert!(names_below(picture.node_of(task).unwrap()).contains(&plan.tasks[node.task].name));
+            assert!(
+                plan.graph
+                    .reached(&lined, Toward::Dependents, |it| picture.node_of(it).is_some())
+                    .contains(&task)
+            );
+        }
+        shortcuts += named.len();
         assert_eq!(
             more.iter().map(|it| it.task).collect::<Vec<_>>(),
             hidden.first().map(|_| node.task).as_slice()
         );
-        edges += shown.len();
+        edges += lined.len();
     }
+    assert_eq!(shortcuts, if every_edge { 0 } else { picture.shortcuts });
     edges
 }
 
@@ -234,4 +261,20 @@ fn a_hidden_blocker_leaves_a_mark_and_an_exact_id_matches_nothing_else() {
     let mut mu = dashboard();
     mu.resize(200, 50).after("g").lacks("more").after("i").sees("4 hidden").sees("+2 more");
     mu.after("i").find("lint").sees("1 task");
+}
+
+#[test]
+fn a_tangled_track_names_its_shortcuts_until_asked_to_draw_them() {
+    let mut mu = graph_of((0..5).map(|n| (format!("n{n}"), (0..n).map(|it| format!("n{it}")).collect())));
+    mu.sees("6 shortcuts only named").sees("← n0 n1 n2 n3");
+    assert!(!mu.shows("▲─▶") && !mu.shows("▲━▶") && !mu.shows("▼━▶"), "{}", mu.screen());
+    mu.after("e").lacks("shortcuts").sees("← n0 n1 n2 n3");
+    assert!(mu.shows("▲━▶") || mu.shows("▼━▶"), "{}", mu.screen());
+}
+
+#[test]
+fn find_moves_the_selection_of_the_graph_or_the_forest_that_it_was_opened_from() {
+    let mut mu = dashboard();
+    mu.after("g i : l i n t Enter").is_in("Graph").is_on("lint").lacks("hidden");
+    mu.after("v : l o g o u t Enter").is_in("Forest").is_on("logout").after("Esc").sees("3 Ready");
 }

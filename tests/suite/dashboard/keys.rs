@@ -43,6 +43,12 @@ fn check(action: Action, key: &str) {
         Action::Right => _ = mu.after("g").after(key).is_on("logout").after(key).is_on("pen_test"),
         Action::Forest => _ = mu.after("g l").after(key).is_in("Forest").is_on("logout"),
         Action::ShowInGraph => _ = mu.after("*").after(key).is_in("Recent › Graph").is_on("tls_pin"),
+        Action::EveryEdge => {
+            for id in ["csrf", "lint", "docs_api", "pen_test"] {
+                mu.change(&format!("task block {id} --by schema,oauth_flow,logout"));
+            }
+            mu.after("g").sees("shortcuts").after(key).lacks("shortcuts");
+        }
         Action::ShowFinished => {
             mu.after("g")
                 .sees("18 tasks")
