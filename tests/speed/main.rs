@@ -1,10 +1,12 @@
 //! `cargo bench`: the speed targets, measured on the release binary beside the floor.
-//! `cargo bench -- 100000 verbs` picks the plan's size and the parts: verbs, screen, keys, idle, waits, graphs, history, sync, messages, executor.
+//! `cargo bench -- 100000 verbs` picks the plan's size and the parts, which docs/performance.md lists.
 #![allow(clippy::unwrap_used)]
 
 mod executor;
 mod messages;
+mod peers;
 mod plan;
+mod scale;
 mod screen;
 #[path = "../support/mod.rs"]
 mod support;
@@ -39,6 +41,15 @@ fn main() {
     }
     if wants("executor") {
         executor::run();
+    }
+    // These take long or need other programs, so they run only when they are named.
+    let is_named = |part: &str| parts.iter().any(|word| *word == part);
+    scale::SHAPES
+        .into_iter()
+        .filter(|shape| is_named("scale") || is_named(&format!("scale-{shape}")))
+        .for_each(scale::run);
+    if is_named("peers") {
+        peers::run();
     }
     let needs_a_crew = ["verbs", "screen", "keys", "idle", "waits"].into_iter().any(wants);
     for tasks in sizes.into_iter().filter(|_| needs_a_crew) {

@@ -138,10 +138,7 @@ pub fn press_each(terminal: &mut Terminal, keys: &str, then: &str) -> Vec<Durati
 /// Linux only, since it reads `/proc`.
 pub fn idle(home: &Home, tasks: usize) {
     let terminal = settled(home);
-    let read = |file| std::fs::read_to_string(format!("/proc/{}/{file}", terminal.pid())).unwrap();
-    // Its own user and system time, then its children's, in hundredths of a second.
-    let cpu =
-        || read("stat").split(' ').skip(13).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>();
+    let cpu = || terminal.cpu();
     sleep(Duration::from_secs(5));
     let before = cpu();
     row("CPU with children, first 5 s", before * 10.0, None, Target::None);
@@ -153,11 +150,7 @@ pub fn idle(home: &Home, tasks: usize) {
         "",
         verdict(share <= 1.0, "1 %")
     );
-    let status = read("status");
-    let [mebibytes, own] = ["VmRSS:", "RssAnon:"].map(|field| {
-        let size = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-        size.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
-    });
+    let [mebibytes, own] = ["VmRSS", "RssAnon"].map(|field| terminal.mebibytes(field));
     let target = if tasks <= 1000 { verdict(mebibytes <= 10.0, "10 MiB") } else { String::new() };
     println!("{:34}{mebibytes:>9.1} MiB{:>9}   {target}", "memory, resident", "");
     println!("{:34}{own:>9.1} MiB", "  of which is data, not code");

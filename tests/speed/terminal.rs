@@ -22,8 +22,13 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn open(home: &Home) -> Self {
+        Self::running(home, &[MU], END_OF_UPDATE)
+    }
+
+    /// `end` ends each of the program's frames. If it is empty, so does any pause.
+    pub fn running(home: &Home, words: &[&str], end: &'static [u8]) -> Self {
         let pty = native_pty_system().openpty(PtySize { rows: 40, cols: 132, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(MU);
+        let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
         command.env_clear();
         command.cwd(home.project());
         home.variables().into_iter().for_each(|(name, value)| command.env(name, value));
@@ -32,9 +37,7 @@ impl Terminal {
             let (mut chunk, mut frame) = ([0; 1 << 16], Vec::new());
             while let Ok(count @ 1..) = output.read(&mut chunk) {
                 frame.extend(&chunk[..count]);
-                if frame.ends_with(END_OF_UPDATE)
-                    && post.send((Instant::now(), std::mem::take(&mut frame))).is_err()
-                {
+                if frame.ends_with(end) && post.send((Instant::now(), std::mem::take(&mut frame))).is_err() {
                     break;
                 }
             }
@@ -50,6 +53,19 @@ impl Terminal {
 
     pub fn pid(&self) -> u32 {
         self.child.process_id().unwrap()
+    }
+
+    /// A field of its status in `/proc`.
+    pub fn mebibytes(&self, field: &str) -> f64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let size = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+        size.trim_matches(|it: char| !it.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0
+    }
+
+    /// Its own user and system time and its children's, in hundredths of a second.
+    pub fn cpu(&self) -> f64 {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.pid())).unwrap();
+        stat.split(' ').skip(13).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum()
     }
 
     pub fn screen(&self) -> String {
