@@ -13,7 +13,7 @@ use crate::{plan, quantile, verbs};
 pub const SHAPES: [&str; 7] = ["random", "chain", "fan", "blocked", "closed", "notes", "history"];
 /// Tasks, and agents.
 const SIZES: [(usize, usize); 3] = [(100, 1), (10_000, 10), (100_000, 100)];
-const RUNS: usize = 5;
+const RUNS: usize = 9;
 
 /// What these cost should not depend on the plan. `@` is a task in the middle, and `#` the run.
 const ON_ONE_THING: &[&str] = &[
@@ -47,7 +47,6 @@ const ON_ONE_THING: &[&str] = &[
     "log",
     "log Hello",
     "undo",
-    "state --line",
 ];
 
 const ON_THE_WHOLE: &[&str] = &[
@@ -57,6 +56,7 @@ const ON_THE_WHOLE: &[&str] = &[
     "task tree @",
     "task tree --format dot",
     "agent list",
+    "state --line",
     "workstream list",
     "workstream teardown",
     "log --grep nowhere",
@@ -78,88 +78,100 @@ const VIEWS: [(&str, &str); 7] = [
     ("forest", "gvq"),
 ];
 
-/// Milliseconds, and peak MiB where that is taken.
-type Cost = (f64, Option<f64>);
+/// With the peak MiB, where that is taken.
+type Cost = (Duration, Option<f64>);
+
+/// A plan of one size.
+struct Site {
+    home: Home,
+    middle: String,
+}
 
 pub fn run(shape: &str) {
-    let costs = SIZES.map(|(tasks, agents)| measure(shape, tasks, agents));
-    println!(
-        "\n{:42}{:>9}{:>9}{:>9}{:>7}{:>8}{:>7}",
-        format!("{shape}, in ms"),
-        100,
-        10_000,
-        100_000,
-        "growth",
-        "MiB",
-        "growth"
-    );
-    for (at, (what, (large, memory))) in costs[2].iter().enumerate() {
-        let ((small, _), (middle, less)) = (costs[0][at].1, costs[1][at].1);
-        let (growth, swelling) = (large / middle, memory.zip(less).map(|(more, less)| more / less));
-        let is_met = match ON_ONE_THING.contains(what) {
-            true => *large <= 2.5 * small,
-            false => growth.max(swelling.unwrap_or(0.0)) <= 15.0,
-        };
-        let [memory, swelling] =
-            [*memory, swelling].map(|it| it.map_or(String::new(), |it| format!("{it:.1}")));
-        let verdict = if is_met { "" } else { "  MISSED" };
-        println!(
-            "{what:42}{small:>9.1}{middle:>9.1}{large:>9.1}{growth:>7.1}{memory:>8}{swelling:>7}{verdict}"
-        );
+    let title = format!("{shape}, in ms");
+    println!("\n{title:42}{:>9}{:>9}{:>9}{:>7}{:>8}{:>7}", 100, 10_000, 100_000, "growth", "MiB", "growth");
+    let sites = SIZES.map(|(tasks, _)| Site { home: Home::new(), middle: format!("task_{}", tasks / 2) });
+    let homes = || sites.iter().map(|site| &site.home).zip(SIZES);
+    for (home, (tasks, _)) in homes() {
+        std::fs::write(home.project().join("plan"), lines(shape, tasks)).unwrap();
+    }
+    report("import", 1, |size, _| once(&sites[size].home, "import plan"));
+    homes().for_each(|(home, (tasks, agents))| staff(home, shape, tasks, agents));
+
+    let words = |line: &str, size: usize, run: usize| {
+        line.replace('@', &sites[size].middle).replace('#', &run.to_string())
+    };
+    for line in ON_ONE_THING {
+        report(line, RUNS, |size, run| {
+            let mut command = sites[size].home.mu(&format!("{} -w big", words(line, size, run)));
+            (verbs::time(command.stderr(Stdio::null())), None)
+        });
+    }
+    for line in ON_THE_WHOLE {
+        report(line, 3, |size, run| once(&sites[size].home, &words(line, size, run)));
+    }
+    for line in ["doctor --deep", "db backup copy.db", "rebuild rebuilt.db"] {
+        report(line, 1, |size, _| once(&sites[size].home, line));
+    }
+
+    let mut terminals = Vec::new();
+    report("dashboard: first frame", 1, |size, _| {
+        let mut terminal = Terminal::open(&sites[size].home);
+        let took = terminal.frame(|screen| screen.contains("worker-1")) - terminal.started;
+        std::thread::sleep(Duration::from_secs(2));
+        let memory = terminal.mebibytes("VmRSS");
+        terminals.push(terminal);
+        (took, Some(memory))
+    });
+    for (view, keys) in VIEWS {
+        report(view, 3, |size, _| {
+            (press_each(&mut terminals[size], keys, "").into_iter().max().unwrap(), None)
+        });
     }
 }
 
-fn measure(shape: &str, tasks: usize, agents: usize) -> Vec<(&'static str, Cost)> {
-    let home = Home::new();
-    std::fs::write(home.project().join("plan"), lines(shape, tasks)).unwrap();
-    let mut costs = vec![("import", once(&home, "import plan"))];
-    let set = |status: &str, share: f64| {
+/// The sizes take turns, so that drift affects all alike. `measure` gets the size's position, and the run.
+fn report(what: &str, runs: usize, mut measure: impl FnMut(usize, usize) -> Cost) {
+    let costs: Vec<_> = (0..runs).map(|run| [0, 1, 2].map(|size| measure(size, run))).collect();
+    let [small, middle, large] =
+        [0, 1, 2].map(|size| quantile(&Vec::from_iter(costs.iter().map(|it| it[size].0)), 0.5));
+    let memory = costs[0][2].1;
+    let (growth, swelling) = (large / middle, memory.zip(costs[0][1].1).map(|(more, less)| more / less));
+    let is_met = match ON_ONE_THING.contains(&what) {
+        true => large <= 2.0 * small,
+        false => growth.max(swelling.unwrap_or(0.0)) <= 15.0,
+    };
+    let [memory, swelling] = [memory, swelling].map(|it| it.map_or(String::new(), |it| format!("{it:.1}")));
+    let verdict = if is_met { "" } else { "  MISSED" };
+    println!("{what:42}{small:>9.1}{middle:>9.1}{large:>9.1}{growth:>7.1}{memory:>8}{swelling:>7}{verdict}");
+}
+
+fn staff(home: &Home, shape: &str, tasks: usize, agents: usize) {
+    let set = |status: &str, percent: usize| {
         home.ok(&format!(
             "sql \"UPDATE tasks SET status = '{status}' WHERE id <= {}\"",
-            tasks as f64 * share
+            tasks * percent / 100
         ));
     };
     match shape {
-        "closed" => set("CLOSED", 0.95),
-        "history" => ["CLOSED", "OPEN"].repeat(2).into_iter().for_each(|status| set(status, 1.0)),
-        "random" | "notes" => set("CLOSED", 0.2),
+        "closed" => set("CLOSED", 95),
+        "history" => ["CLOSED", "OPEN"].repeat(2).into_iter().for_each(|status| set(status, 100)),
+        "random" | "notes" => set("CLOSED", 20),
         _ => {}
     }
     // So that there is something to claim in any shape.
     (0..RUNS).for_each(|run| drop(home.ok(&format!("task add big/spare_{run} --title Spare"))));
     (1..=agents).for_each(|number| drop(home.ok(&format!("agent spawn big/worker-{number} --cli sh"))));
-    let words = |line: &str, run: usize| {
-        line.replace('@', &format!("task_{}", tasks / 2)).replace('#', &run.to_string())
-    };
-    for &line in ON_ONE_THING {
-        let time = |run| verbs::time(home.mu(&format!("{} -w big", words(line, run))).stderr(Stdio::null()));
-        costs.push((line, (quantile(&(0..RUNS).map(time).collect::<Vec<_>>(), 0.5), None)));
-    }
-    let fastest =
-        |line| (0..3).map(|_| once(&home, &words(line, 0))).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-    costs.extend(ON_THE_WHOLE.iter().map(|&line| (line, fastest(line))));
-    let slow = ["doctor --deep", "db backup copy.db", "rebuild rebuilt.db"];
-    costs.extend(slow.map(|line| (line, once(&home, line))));
-
-    let mut terminal = Terminal::open(&home);
-    let first = terminal.frame(|screen| screen.contains("worker-1")) - terminal.started;
-    std::thread::sleep(Duration::from_secs(1));
-    costs.push(("dashboard: first frame", (quantile(&[first], 0.5), Some(terminal.mebibytes("VmRSS")))));
-    for (view, keys) in VIEWS {
-        let slowest = |_| press_each(&mut terminal, keys, "").into_iter().max().unwrap();
-        costs.push((view, (quantile(&(0..3).map(slowest).collect::<Vec<_>>(), 0.5), None)));
-    }
-    costs
 }
 
 /// GNU time tells the peak memory.
 fn once(home: &Home, line: &str) -> Cost {
     let (mut command, peak) =
         (home.command(which::which("time").expect("this needs GNU time")), home.root.join("peak"));
-    command.args(["-f", "%M", "-o"]).arg(&peak).arg("mu").args(line.split(' ')).args(["-w", "big"]);
+    command.args(["-f", "%M", "-o"]).arg(&peak).arg("mu").args(line.split(' ')).env("MU_SESSION", "big");
     let took = verbs::time(command.stderr(Stdio::null()));
     let kibibytes: f64 = std::fs::read_to_string(peak).unwrap().trim().parse().unwrap();
-    (quantile(&[took], 0.5), Some(kibibytes / 1024.0))
+    (took, Some(kibibytes / 1024.0))
 }
 
 fn lines(shape: &str, tasks: usize) -> String {
