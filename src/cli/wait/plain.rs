@@ -55,7 +55,11 @@ impl Waiter for Sleeper {
 
 fn wait(context: &mut Context, noun: Noun, names: &[String], status: Status, flags: &Flags) -> Result<()> {
     let target = |name: &String| Ok(Target::new(noun, place(context, noun, name)?));
-    let targets = names.iter().map(target).collect::<Result<_>>()?;
+    // A shell loop that strikes finished names out of an array leaves empty ones behind.
+    let targets: Vec<_> = names.iter().filter(|name| !name.is_empty()).map(target).collect::<Result<_>>()?;
+    if targets.is_empty() {
+        return Err(Error::usage("there is nothing to wait for: every name is empty"));
+    }
     let terms = Terms {
         wants_all: !flags.any && !flags.first,
         status,

@@ -121,6 +121,9 @@ fn all_any_and_first_span_workstreams_and_a_timeout_says_how_far_it_got() {
     assert_eq!([&first["firing"]["qualifiedId"], &first["firing"]["owner"]], ["auth/design", "worker-1"]);
     assert!(home.ok("task wait docs/page auth/design --first").starts_with("auth/design\n"));
 
+    assert!(home.ok("task wait '' auth/design '' --first").starts_with("auth/design\n"));
+    home.refused("task wait '' -w auth", 2, "UsageError");
+
     let any = home.json("task wait docs/page auth/design --any");
     assert_eq!((&any["firing"], &any["timedOut"]), (&Value::Null, &json!([])));
     let late = home.event(&format!("task wait docs/page auth/design --json {BRIEFLY}"), 5);
