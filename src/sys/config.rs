@@ -51,8 +51,9 @@ pub struct Price {
 }
 
 /// Whether a spawned agent gets mu's tools.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::EnumString)]
+#[serde(try_from = "String")]
+#[strum(ascii_case_insensitive)]
 pub enum Mcp {
     /// Under the CLI's own rules of permission.
     #[default]
@@ -138,6 +139,14 @@ impl WorkspaceConfig {
     }
 }
 
+impl TryFrom<String> for Mcp {
+    type Error = String;
+
+    fn try_from(word: String) -> std::result::Result<Self, String> {
+        word.parse().map_err(|_| format!("mcp is {word:?}; it can be on, allow or off"))
+    }
+}
+
 impl Default for DashboardConfig {
     fn default() -> Self {
         Self { mouse: true, bell: true, notify: None }
@@ -179,7 +188,7 @@ impl Config {
     /// An error about a value that only a higher layer can check, naming its file and line.
     pub fn mistake<T>(at: &Spanned<T>, message: String) -> Error {
         let path = Self::path().unwrap_or_default();
-        let text = std::fs::read_to_string(&path).unwrap_or_default();
+        let text = read_text(&path).unwrap_or_default();
         at_offset(&text, at.span().start, &message).within(path.display())
     }
 
@@ -191,14 +200,15 @@ impl Config {
 
 /// Errors name the file, the line and the key.
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let text =
-        std::fs::read_to_string(path).map_err(|cause| invalid(cause.to_string()).within(path.display()))?;
-    parse_toml(&text).map_err(|error| error.within(path.display()))
+    read_text(path).and_then(|text| parse_toml(&text)).map_err(|error| error.within(path.display()))
+}
+
+/// With plain line ends, since a carriage return would stay in a command of several lines.
+pub(super) fn read_text(path: &Path) -> Result<String> {
+    Ok(std::fs::read_to_string(path).map_err(|cause| invalid(cause.to_string()))?.replace("\r\n", "\n"))
 }
 
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
-    // A carriage return would otherwise stay in a command of several lines.
-    let text = &text.replace("\r\n", "\n");
     toml::from_str(text)
         .map_err(|cause| at_offset(text, cause.span().map_or(0, |span| span.start), cause.message()))
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Config;
-use super::config::{at_offset, parse_toml};
+use super::config::{at_offset, parse_toml, read_text};
 use crate::model::name::Named;
 use crate::model::{Error, Result};
 
@@ -39,9 +39,9 @@ impl Workflow {
         let folder = Config::path().unwrap_or_default().with_file_name("workflows");
         let file = folder.join(format!("{name}.toml"));
         if !name.contains('/') && file.exists() {
-            let text =
-                std::fs::read_to_string(&file).map_err(|cause| super::config::invalid(cause.to_string()));
-            return text.and_then(|text| Self::parse(&text)).map_err(|error| error.within(file.display()));
+            return read_text(&file)
+                .and_then(|text| Self::parse(&text))
+                .map_err(|error| error.within(file.display()));
         }
         let unknown = || {
             let words = format!(
@@ -54,7 +54,6 @@ impl Workflow {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let text = &text.replace("\r\n", "\n");
         let workflow: Self = parse_toml(text)?;
         let refuse = |at: &Spanned<String>, words: String| Err(at_offset(text, at.span().start, &words));
         for (index, phase) in workflow.phases.iter().enumerate() {

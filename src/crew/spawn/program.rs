@@ -41,7 +41,7 @@ impl Program {
             }
         };
         let harness = harness::recognise_line(&line);
-        let adapter = match adapter.as_deref() {
+        let adapter = match adapter.map(|name| name.to_lowercase()).as_deref() {
             Some("none") => None,
             Some(named) => Some(harness::named(named).ok_or_else(|| {
                 config::invalid(format!(

@@ -22,6 +22,7 @@ mod prompts;
 mod races;
 mod recovery;
 mod reference;
+mod saved;
 mod sessions;
 mod spawns;
 mod sql;
