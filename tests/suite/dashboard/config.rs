@@ -69,3 +69,18 @@ fn a_setting_that_has_lost_its_key_is_not_shown() {
     let mut mu = dashboard_with(|options| options.config = parse_toml("[keys]\nyank = 'c'").unwrap());
     assert!(!mu.after("t").rows()[2].contains("closed"), "{}", mu.screen());
 }
+
+#[test]
+fn no_color_draws_in_no_colour_and_the_default_theme_paints_no_ground() {
+    let home = planned();
+    let colours = |mu: Pty| {
+        let mut screen = vt100::Parser::new(40.try_into().unwrap(), 132.try_into().unwrap(), 0);
+        screen.process(mu.sees("csrf").output().as_bytes());
+        let cells = (0..40).flat_map(|row| (0..132).map(move |column| (row, column)));
+        let cells: Vec<_> = cells.map(|(row, column)| screen.screen().cell(row, column).unwrap()).collect();
+        [vt100::Cell::fgcolor, vt100::Cell::bgcolor]
+            .map(|colour| cells.iter().any(|cell| colour(cell) != vt100::Color::Default))
+    };
+    assert_eq!(colours(Pty::dashboard(&home)), [true, false]);
+    assert_eq!(colours(Pty::showing_cards(home.mu("").env("NO_COLOR", "1"))), [false, false]);
+}

@@ -114,3 +114,19 @@ fn a_paused_dashboard_shows_a_change_only_when_asked() {
     assert!(!mu.types("2").loses("toggled off").screen().contains("hotfix"));
     mu.types("r").sees("hotfix").sees("paused");
 }
+
+#[test]
+fn keys_and_the_plan_stay_live_while_tmux_does_not_answer() {
+    let home = super::pty::crew();
+    let hung = home.wrapper("tmux", r#"while [ -e ~/hang ]; do touch ~/asked; sleep 0.05; done; real "$@""#);
+    let mu = Pty::showing_cards(&home.mu_finding(&hung, ""));
+    std::fs::write(home.root.join("hang"), "").unwrap();
+    crate::support::eventually("a call that hangs", || {
+        mu.types("r");
+        home.root.join("asked").exists().then_some(())
+    });
+    let started = std::time::Instant::now();
+    home.ok("task add auth/meanwhile -t Meanwhile");
+    mu.types("t").sees("All tasks").sees("Meanwhile");
+    assert!(started.elapsed().as_secs() < 4, "the screen waited for the call's deadline of 5 s");
+}

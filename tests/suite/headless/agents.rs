@@ -211,3 +211,60 @@ fn an_agent_can_close_itself() {
     assert_has(&read(home.project().join("said")), &["Closed worker-2", "reopened: build"]);
     assert_eq!(home.names("task list -w auth --status IN_PROGRESS"), ["design"]);
 }
+
+#[test]
+fn a_reaper_that_looked_before_a_respawn_leaves_the_new_agent_its_task() {
+    let home = auth();
+    home.ok("workstream init auth");
+    let pane = home.spawn("auth/worker-1");
+    home.ok("task claim auth/design --for worker-1");
+    home.tmux(&["kill-pane", "-t", &pane]);
+    let slow = home.wrapper(
+        "tmux",
+        r#"real "$@"; code=$?; touch ~/looked; until [ -e ~/go ]; do sleep 0.01; done; exit $code"#,
+    );
+    std::thread::scope(|scope| {
+        let late = scope.spawn(|| run(&mut home.mu_finding(&slow, "agent list -w auth")));
+        eventually("its look", || home.root.join("looked").exists().then_some(()));
+        home.spawn("auth/worker-1");
+        home.ok("task claim auth/design --for worker-1");
+        std::fs::write(home.root.join("go"), "").unwrap();
+        late.join().unwrap().succeeded();
+    });
+    assert_eq!(home.agents("auth"), ["worker-1"]);
+    assert_eq!(home.standing("auth/design"), "IN_PROGRESS/active");
+    assert_eq!(home.notes("auth/design").len(), 1);
+}
+
+#[test]
+fn eight_reapers_at_once_reopen_a_task_once() {
+    let home = auth();
+    home.ok("workstream init auth");
+    let pane = home.spawn("auth/worker-1");
+    home.ok("task claim auth/design --for worker-1");
+    home.tmux(&["kill-pane", "-t", &pane]);
+    std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| home.ok("reap")))));
+    assert_eq!((&*home.standing("auth/design"), home.notes("auth/design").len()), ("OPEN/todo", 1));
+}
+
+#[test]
+fn a_first_prompt_waits_for_an_agent_that_discards_early_input() {
+    let home = auth();
+    home.scripted("stty -icanon min 0 time 10; cat >/dev/null; stty min 1 time 0", "");
+    let prompt = "word ".repeat(1600) + "end";
+    run(home.mu("agent spawn auth/worker-1 --cli scripted --send").arg(&prompt)).succeeded();
+    assert_eq!(eventually("the prompt", || Some(home.heard()).filter(|heard| !heard.is_empty())), [prompt]);
+}
+
+#[test]
+fn words_that_tmux_reads_as_its_own_and_a_prompt_of_100_kb_arrive_whole() {
+    let home = auth();
+    home.spawn("auth/worker-1 --command 'exec cat >heard'");
+    let prompts = ["abc;", "-x y", "Enter", &("Grüße, 日本語 and more\n".repeat(4000) + "end")];
+    for prompt in prompts {
+        finish(&mut home.mu("agent send auth/worker-1 -"), prompt).succeeded();
+    }
+    let expected = prompts.join("\n") + "\n";
+    let heard = || Some(read(home.project().join("heard"))).filter(|heard| heard.len() >= expected.len());
+    assert!(eventually("the prompts", heard) == expected);
+}

@@ -102,3 +102,17 @@ fn the_conversation_that_a_hook_named_can_be_resumed() {
     let arguments = eventually("the second start", || home.heard().get(1).cloned());
     assert!(arguments.ends_with("--model small --resume 2566ac4f"), "{arguments}");
 }
+
+#[test]
+fn a_turn_that_esc_ended_with_no_hook_is_corrected_from_claudes_session_file() {
+    let home = auth();
+    let (run, folder) = (claude(&home), home.root.join(".claude"));
+    let transcript = folder.join("projects/project/2566ac4f.jsonl");
+    hook(&home, "claude", &run, &event("UserPromptSubmit", json!({ "transcript_path": transcript })));
+    let pane = home.await_state("auth/worker-1", "busy")["paneId"].take();
+    let file =
+        folder.join(format!("sessions/{}.json", home.about_pane(pane.as_str().unwrap(), "#{pane_pid}")));
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    std::fs::write(file, json!({ "sessionId": "2566ac4f", "status": "idle" }).to_string()).unwrap();
+    assert_eq!(home.await_state("auth/worker-1", "needs_input")["text"], "interrupted");
+}

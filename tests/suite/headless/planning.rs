@@ -264,3 +264,25 @@ fn the_graph_is_written_for_graphviz_and_mermaid_with_titles_as_text() {
     assert_has(&home.ok("task tree auth/build --down --format mermaid"), &["t1 ==> t2"]);
     home.run("task tree -w auth").failed(2);
 }
+
+#[test]
+fn a_chain_of_forty_diamonds_is_walked_once_and_not_path_by_path() {
+    let home = Home::new();
+    let diamond = |n: usize| {
+        let side = |side| json!({ "id": format!("{side}{n}"), "title": "Side", "blockedBy": [format!("join{}", n - 1)] });
+        let join = json!({ "id": format!("join{n}"), "title": "Join", "blockedBy": [format!("left{n}"), format!("right{n}")] });
+        format!("{}\n{}\n{join}\n", side("left"), side("right"))
+    };
+    home.import(
+        "w",
+        &format!(
+            "{}\n{}",
+            json!({ "id": "join0", "title": "Start" }),
+            String::from_iter((1..=40).map(diamond))
+        ),
+    );
+    home.ok("task block w/join40 --by join0");
+    home.refused("task block w/join0 --by join40", 4, "CycleError");
+    assert!(home.ok("task tree w/join40").lines().count() < 200);
+    assert_eq!(home.json("state -w w")["criticalPath"].as_array().unwrap().len(), 81);
+}

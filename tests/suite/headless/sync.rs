@@ -297,3 +297,12 @@ fn one_file_imported_on_two_machines_doubles_no_note_and_brings_back_nothing() {
     assert_eq!(each(&shown["notes"], "content"), ["once"]);
     assert_eq!(shown["dependents"], serde_json::json!([]));
 }
+
+#[test]
+fn doctor_fails_a_database_that_lies_in_the_sync_folder() {
+    let [laptop, _] = Machine::pair();
+    assert_eq!(laptop.check("db-vs-sync")["status"], "ok");
+    let inside = Machine { folder: laptop.home.root.clone(), home: laptop.home };
+    assert_eq!(inside.check("db-vs-sync")["status"], "fail");
+    inside.run("doctor").failed(5);
+}
