@@ -12,11 +12,11 @@ pub struct CloseBlock {
 impl CloseBlock {
     /// The last one for this task that is not inside a code fence.
     pub fn find(message: &str, task: &str) -> Option<Self> {
-        let (mut is_fenced, mut found, mut rest) = (false, None, message);
+        let (mut fence, mut found, mut rest) = (None, None, message);
         for line in message.split_inclusive('\n') {
             rest = &rest[line.len()..];
-            is_fenced ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
-            let fields = line.strip_prefix("CLOSE:").filter(|_| !is_fenced);
+            fence = fence_after(line.trim(), fence);
+            let fields = line.strip_prefix("CLOSE:").filter(|_| fence.is_none());
             found = fields.and_then(|fields| Self::read(fields, task)).map(|block| (block, rest)).or(found);
         }
         let (block, rest) = found?;
@@ -38,6 +38,16 @@ impl CloseBlock {
             evidence,
             report: None,
         })
+    }
+}
+
+/// The marks of the code fence that is open after a line. Only a bare run of at least those closes it.
+fn fence_after<'a>(line: &'a str, open: Option<&'a str>) -> Option<&'a str> {
+    let rest = line.trim_start_matches(if line.starts_with('~') { '~' } else { '`' });
+    let marks = &line[..line.len() - rest.len()];
+    match open {
+        Some(open) => (!marks.starts_with(open) || !rest.is_empty()).then_some(open),
+        None => (marks.len() >= 3 && !rest.contains('`')).then_some(marks),
     }
 }
 

@@ -17,7 +17,7 @@ struct Issue {
     id: Option<String>,
     title: Option<String>,
     status: Option<String>,
-    priority: Option<i64>,
+    priority: Option<f64>,
     created_at: Option<Time>,
     created_by: Option<String>,
     updated_at: Option<Time>,
@@ -138,7 +138,7 @@ impl Issue {
             notes: whole_title.into_iter().chain(own).chain(comments).collect(),
             fields: Fields {
                 title: Some(title),
-                impact: self.priority.map(|priority| 90 - 20 * priority.clamp(0, 4) as u8),
+                impact: self.priority.map(|priority| 90 - 20 * priority.clamp(0.0, 4.0) as u8),
                 state: Some(state),
                 created_at: self.created_at,
                 ..Fields::default()

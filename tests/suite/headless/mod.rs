@@ -10,6 +10,7 @@ mod estimate;
 mod executor;
 mod fixtures;
 mod fleet;
+mod fuzz;
 mod guide;
 mod history;
 mod hooks;
