@@ -17,6 +17,7 @@ mod hooks;
 mod import;
 mod layers;
 mod log;
+mod manual;
 mod messages;
 mod planning;
 mod prompts;

@@ -124,7 +124,7 @@ fn housekeeping_tells_finished_workstreams_from_abandoned_ones() {
 }
 
 /// The tables that hold a plan, with the columns that each schema is known to have.
-fn typescript_database(path: &std::path::Path, schema: u8) -> Connection {
+pub fn typescript_database(path: &std::path::Path, schema: u8) -> Connection {
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     let (db, torn) = (Connection::open(path).unwrap(), if schema > 11 { ", torn_down_at TEXT" } else { "" });
     let sql = format!(
