@@ -8,12 +8,11 @@ use mu::harness;
 use mu::history::Op;
 use mu::history::sync::{read_lines, write_line};
 use mu::model::close_block::CloseBlock;
-use mu::mux::Screen;
 use serde_json::{Value, json};
 
 use super::fixtures::{AUTH, auth, each, run};
 use super::hooks::{claude, event, hook};
-use super::screens::{PASTED_INTO, input_box};
+use super::screens::{PASTED_INTO, input_box, screen};
 use crate::support::Home;
 
 const OPS: &str = include_str!("first-format.ops");
@@ -311,16 +310,18 @@ fn a_capture_keeps_its_text_under_any_styles_and_no_damage_panics_an_adapter() {
         let mut styled = |row: &Vec<&str>| {
             String::from_iter(row.iter().map(|text| format!("{}{text}", rng.choice(STYLES).unwrap()))) + "\n"
         };
-        let capture = format!("1 0 0 title\n{}", String::from_iter(rows.iter().map(&mut styled)));
-        let read = Vec::from_iter(Screen::parse(&capture).rows.into_iter().map(|row| row.text));
+        let capture = String::from_iter(rows.iter().map(&mut styled));
+        let read = Vec::from_iter(screen(((0, 0), capture.clone())).rows.into_iter().map(|row| row.text));
         assert_eq!(read, Vec::from_iter(rows.iter().map(|row| row.concat())), "{capture:?}");
 
-        let sound = input_box(rng.choice(PASTED_INTO).unwrap(), "Allow once  Allow always  Reject\n", "");
+        let (cursor, sound) =
+            input_box(rng.choice(PASTED_INTO).unwrap(), "Allow once  Allow always  Reject\n", "");
         let damaged = String::from_utf8_lossy(&damage(rng, &sound)).into_owned();
         mu::mux::wall::rows(&damaged);
+        let shown = screen((if rng.bool() { cursor } else { (rng.usize(..5), rng.usize(..9)) }, damaged));
         for adapter in harness::KNOWN {
-            (adapter.look)(&Screen::parse(&damaged));
-            (adapter.allow)(&Screen::parse(&damaged));
+            (adapter.look)(&shown);
+            (adapter.allow)(&shown);
         }
     });
 }

@@ -3,8 +3,15 @@
 use mu::harness::{self, Sight};
 use mu::mux::Screen;
 
+/// The cursor's column and row, and the styled rows.
+type Capture = ((usize, usize), String);
+
+pub fn screen(((x, y), rows): Capture) -> Screen {
+    Screen::parse(&format!("1 {x} {y} title\n{rows}"))
+}
+
 /// Under `above`, the CLI's input box with `typed` in it and the cursor after that.
-pub fn input_box(cli: &str, above: &str, typed: &str) -> String {
+pub fn input_box(cli: &str, above: &str, typed: &str) -> Capture {
     let (rule, top, length) = ("─".repeat(40), above.lines().count(), typed.chars().count());
     let or = |placeholder| if typed.is_empty() { placeholder } else { typed };
     let (x, rows) = match cli {
@@ -13,13 +20,13 @@ pub fn input_box(cli: &str, above: &str, typed: &str) -> String {
         "opencode" => (3, format!("┃\n┃  {}\n┃\n┃  Build\n╹{}", or("Ask anything"), "▀".repeat(40))),
         _ => (3, format!("▄▄▄▄\n > {}\n▀▀▀▀", or("  Type your message"))),
     };
-    format!("1 {} {} title\n{above}{rows}\n", x + length, top + 1)
+    ((x + length, top + 1), format!("{above}{rows}\n"))
 }
 
 pub const PASTED_INTO: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
 
-fn sight(cli: &str, capture: &str) -> Sight {
-    (harness::named(cli).unwrap().look)(&Screen::parse(capture))
+fn sight(cli: &str, capture: Capture) -> Sight {
+    (harness::named(cli).unwrap().look)(&screen(capture))
 }
 
 #[test]
@@ -33,7 +40,7 @@ fn a_menu_that_mu_has_never_seen_is_not_taken_for_an_input_box() {
     ] {
         for adapter in harness::KNOWN {
             for (x, y) in (0..5).flat_map(|x| (0..5).map(move |y| (x, y))) {
-                let seen = sight(adapter.name, &format!("1 {x} {y} title\n{menu}\n"));
+                let seen = sight(adapter.name, ((x, y), format!("{menu}\n")));
                 assert_ne!(seen, Sight::Ready, "{} at {x},{y} in {menu}", adapter.name);
             }
         }
@@ -45,8 +52,8 @@ fn a_dialogs_words_in_the_transcript_are_no_dialog_and_a_placeholder_is_no_draft
     let prose = "Do you want to proceed? Trust this folder? Allow execution of\n\
         Permission required. Would you like to run the following command? (esc) esc to cancel\n";
     for cli in PASTED_INTO {
-        assert_eq!(sight(cli, &input_box(cli, prose, "")), Sight::Ready, "{cli}");
-        assert_eq!(sight(cli, &input_box(cli, prose, "half a li")), Sight::Draft, "{cli}");
-        assert!(matches!(sight(cli, &format!("0 0 2 title\n{prose}")), Sight::Dialog(_)), "{cli}");
+        assert_eq!(sight(cli, input_box(cli, prose, "")), Sight::Ready, "{cli}");
+        assert_eq!(sight(cli, input_box(cli, prose, "half a li")), Sight::Draft, "{cli}");
+        assert!(matches!(sight(cli, ((0, 2), prose.into())), Sight::Dialog(_)), "{cli}");
     }
 }
