@@ -162,14 +162,22 @@ impl Run {
         Mailbox { workstream: self.workstream, name: self.name.clone() }
     }
 
-    /// A dialog at start-up is part of no turn.
     pub fn is_in_a_turn(&self) -> bool {
-        self.reported == Some(AgentState::Busy)
-            || self.reported == Some(AgentState::NeedsPermission) && self.turns > 0
+        self.reported.is_some_and(|state| state.is_in_a_turn(self.turns > 0))
     }
 }
 
 impl AgentState {
+    /// A dialog at start-up is part of no turn.
+    fn is_in_a_turn(self, had_a_turn: bool) -> bool {
+        self == Self::Busy || self == Self::NeedsPermission && had_a_turn
+    }
+
+    /// The rule by which turns are counted, as they happen and when they are read back.
+    pub fn begins_a_turn(self, before: Option<Self>, had_a_turn: bool) -> bool {
+        self == Self::Busy && !before.is_some_and(|before| before.is_in_a_turn(had_a_turn))
+    }
+
     /// Its turn is over, one way or the other.
     pub fn is_at_rest(self) -> bool {
         matches!(self, Self::NeedsInput | Self::Error)

@@ -271,7 +271,7 @@ impl Tx<'_> {
                 SELECT token, ?2, ?3, ?4, iif(?3 = 'needs_input', last_message, NULL) FROM runs WHERE token = ?1";
             self.run(sql, params![run.token, now, state, detail])?;
         }
-        let new_turn = state == AgentState::Busy && !run.is_in_a_turn();
+        let new_turn = state.begins_a_turn(run.reported, run.turns > 0);
         self.run(
             "UPDATE runs SET state = ?, detail = ?, source = ?, dialog = ?, state_since = ?, seen_at = ?,
                 turns = turns + ?7, last_message = iif(?7, NULL, last_message)

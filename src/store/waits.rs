@@ -64,11 +64,11 @@ impl Db {
         })
     }
 
-    /// Whether, as of that row, the run had begun a turn and not ended it.
-    pub fn was_in_a_turn(&self, run: Uid, row: i64) -> Result<bool> {
-        let sql = "SELECT state = 'busy' FROM run_states
-            WHERE run = ? AND rowid <= ? AND state IN ('busy', 'needs_input', 'error') ORDER BY rowid DESC";
-        Ok(self.first(sql, params![run, row], |row| row.get(0))?.unwrap_or(false))
+    /// Whether, as of that row, the run had ever begun a turn, and whether it had one to end.
+    pub fn turns_as_of(&self, run: Uid, row: i64) -> Result<(bool, bool)> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM run_states WHERE run = ?1 AND rowid <= ?2 AND state = 'busy'), state = 'busy'
+                   FROM run_states WHERE run = ?1 AND rowid <= ?2 AND state IN ('busy', 'needs_input', 'error') ORDER BY rowid DESC";
+        Ok(self.first(sql, params![run, row], |row| row.try_into())?.unwrap_or_default())
     }
 
     pub fn exchange(&self, run: Uid) -> Result<Exchange> {

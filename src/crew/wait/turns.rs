@@ -126,13 +126,12 @@ pub(super) fn look(db: &Db, watch: &mut Watch, terms: &Terms, now: Time) -> Resu
 
 /// The steps after `row`. Turns are counted back from the run's own count.
 fn steps(db: &Db, run: &Run, row: i64) -> Result<Vec<Step>> {
-    let (mut is_in_a_turn, mut before, mut begun) = (db.was_in_a_turn(run.token, row)?, None, 0);
+    let ((had_a_turn, mut is_open), mut before, mut begun) = (db.turns_as_of(run.token, row)?, None, 0);
     let mut steps = Vec::new();
     for entered in db.states_after(run.token, row)? {
-        let stops = matches!(entered.state, AgentState::NeedsInput | AgentState::Error);
-        let (ends_turn, is_busy) = (stops && is_in_a_turn, entered.state == AgentState::Busy);
-        begun += u32::from(is_busy && before != Some(AgentState::NeedsPermission));
-        (is_in_a_turn, before) = (is_busy || is_in_a_turn && !stops, Some(entered.state));
+        let ends_turn = is_open && entered.state.is_at_rest();
+        begun += u32::from(entered.state.begins_a_turn(before, had_a_turn || begun > 0));
+        (is_open, before) = (entered.state == AgentState::Busy || is_open && !ends_turn, Some(entered.state));
         steps.push(Step { entered, turn: begun, ends_turn });
     }
     steps.iter_mut().for_each(|step| step.turn = run.turns.saturating_sub(begun - step.turn));
