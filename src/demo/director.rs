@@ -63,8 +63,8 @@ pub fn run(stage: &Stage) -> Result<()> {
 fn opening(stage: &Stage, has_crew: bool) -> String {
     let notice = match (has_crew, stage.has_git) {
         (true, true) => "scripted agents, in a throw-away folder",
-        (true, false) => "git is missing, so there are no workspaces or commits",
-        (false, true) => "tmux is missing or does not start, so there are tasks but no agents",
+        (true, false) => "git is missing, so there are no workspaces",
+        (false, true) => "tmux is missing or fails, so there are no agents",
         (false, false) => "tmux and git are missing, so there are only tasks",
     };
     format!("{READY}{notice}")

@@ -17,7 +17,7 @@ impl App {
     pub(super) fn draw_footer(&self, buffer: &mut Buffer) {
         let (look, area) = (&self.world.look, buffer.area);
         let room = usize::from(area.width).saturating_sub(2);
-        let message: Line = self.message().into();
+        let message: Line = self.message((room - room / 3).saturating_sub(2)).into();
         let lines =
             if self.said.as_ref().is_some_and(|said| said.is_new) && message.width() + 2 > room * 2 / 3 {
                 text::wrap(message, room, &[])
@@ -33,7 +33,8 @@ impl App {
         paint(buffer, Rect { x: rows.x + 1, width: rows.width.saturating_sub(1), ..rows }, lines);
     }
 
-    fn message(&self) -> Vec<Span<'static>> {
+    /// Of its standing remarks, only as many as fit in `room` whole.
+    fn message(&self, room: usize) -> Vec<Span<'static>> {
         let (look, board, layout) = (&self.world.look, &self.world.snapshot.board, &self.drawn.layout);
         if let Some(why) = &self.failure {
             return vec![look.span(Role::Alarm, " stale "), look.span(Role::Text, format!(" {why}"))];
@@ -52,14 +53,17 @@ impl App {
             .collect();
         let parts = [
             self.notice.clone(),
-            (layout.culled > 0).then(|| {
-                format!("+{} hidden {} resize taller", count(layout.culled, "card"), look.glyphs.dot)
-            }),
             (!digits.is_empty()).then(|| format!("toggled off: {}", digits.join(" "))),
+            (layout.culled > 0).then(|| format!("+{} hidden", count(layout.culled, "card"))),
+            (layout.culled > 0).then(|| "resize taller".into()),
         ];
-        look.dotted(
+        let mut spans = look.dotted(
             parts.into_iter().flatten().filter(|_| self.pages.is_empty()).map(|part| look.quiet(part)),
-        )
+        );
+        while spans.len() > 1 && spans.iter().map(Span::width).sum::<usize>() > room {
+            spans.truncate(spans.len() - 2);
+        }
+        spans
     }
 
     /// When room is short, the last two stay, since they lead to the rest and lead out.

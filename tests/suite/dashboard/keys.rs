@@ -401,6 +401,13 @@ fn the_help_leads_with_the_main_keys_and_a_legend_and_enter_does_what_applies() 
 }
 
 #[test]
+fn a_narrow_footer_leaves_remarks_out_and_cuts_none() {
+    let mut mu = dashboard();
+    let footer = mu.resize(80, 24).after("2 8 9 0").rows().pop().unwrap();
+    assert!(footer.contains("cards hidden") && !footer.contains('…'), "{footer}");
+}
+
+#[test]
 fn the_footers_message_goes_after_half_a_minute() {
     let mut mu = dashboard();
     mu.send(Message::Say(Role::Good, "copied:".into(), "mu me".into()));
