@@ -33,7 +33,10 @@ pub fn merge(writer: &mut Writer, ops: &[Op]) -> Result<Merged> {
     let taken = before + 1..log::head(&tx)? + 1;
     let (count, kept) = (new.len(), keep_those_in_use(&tx, &mut clock, before, &new)?);
     new.extend(&kept);
-    tx.mark_edited_jobs(before)?;
+    // The history that a rebuild starts with is the one under which its jobs were authorised.
+    if before > 0 {
+        tx.mark_edited_jobs(before)?;
+    }
     project_new(&tx, before, &new)?.into_iter().try_for_each(|key| clashes::note(&tx, key))?;
     clock.save(&tx)?;
     let words = |Op { label, task, fields, .. }: &Op| {

@@ -335,6 +335,15 @@ fn a_peers_edit_needs_authorising_again_and_a_peer_runs_nothing() {
     assert_eq!(home.hold()["finished"], true);
 }
 
+#[test]
+fn a_rebuilt_database_keeps_its_authorisations() {
+    let home = site(CHAIN, CLOSE);
+    home.ok("task auto auth/a --cli worker");
+    home.ok("rebuild rebuilt.db");
+    std::fs::rename(home.project().join("rebuilt.db"), home.db()).unwrap();
+    assert_has(&home.ok("next --dry -w auth"), &["Would start a"]);
+}
+
 /// Each worker checks the rules itself, and writes down any that it sees broken.
 #[test]
 fn sixty_tasks_land_while_workers_die_reviews_reject_and_executors_are_killed() {
