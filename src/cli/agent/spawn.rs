@@ -11,7 +11,7 @@ use crate::cli::output::{self, Reply};
 use crate::cli::{Context, input};
 use crate::crew::{self, Spawned};
 use crate::model::text::count;
-use crate::model::{Result, Role, name, suggest};
+use crate::model::{Error, Result, Role, name, suggest};
 use crate::view::json;
 
 #[derive(Args)]
@@ -76,13 +76,14 @@ pub struct Adopt {
 
 pub fn spawn(context: &mut Context, args: &Spawn) -> Result<()> {
     let mut agent = context.reference(&args.agent.name)?;
-    let task = args
-        .task
-        .as_deref()
-        .map(name::split_ref)
-        .map(|(home, task)| context.stated(home.or(Some(&agent.workstream))).map(|_| task));
-    let task =
-        task.transpose()?.map(|task| (task.to_owned(), args.attempt.as_deref().unwrap_or(task).to_owned()));
+    let (home, task) = args.task.as_deref().map(name::split_ref).unzip();
+    if let Some(home) = home.flatten().filter(|&home| home != agent.workstream) {
+        return Err(Error::usage(format!(
+            "--task is in workstream {home:?}, and the agent in {:?}",
+            agent.workstream
+        )));
+    }
+    let task = task.map(|task| (task.to_owned(), args.attempt.as_deref().unwrap_or(task).to_owned()));
     if !name::is_conventional(&agent.name) && !context.out.is_json {
         output::remark(
             "hint",

@@ -16,6 +16,14 @@ fn in_a_repository() -> Home {
     home
 }
 
+#[test]
+fn a_task_of_another_workstream_is_not_taken_for_its_namesake() {
+    let home = in_a_repository();
+    home.import("billing", AUTH);
+    home.refused("agent spawn auth/worker-1 --cli scripted --task billing/design", 2, "UsageError");
+    assert_eq!(home.task("auth/design")["status"], "OPEN");
+}
+
 /// Kills a spawn at its first call of `program`, then another at its second, until one runs through.
 fn kill_at_each_call(program: &str, before_the_kill: &str) {
     let line = format!("--json {FOR_DESIGN} --workspace");
