@@ -55,7 +55,8 @@ pub(super) fn find(db: &Db, typed: &str) -> Result<Vec<Hit>> {
         named.extend(tasks.map(|(id, is_closed, ws, words)| (Found::Task { is_closed, id }, ws, words)));
         db.visit_notes(|id, content| notes.extend(query.score(content).map(|score| Reverse((score, id)))))?;
     }
-    named.retain(|(_, workstream, _)| only.as_ref().is_none_or(|only| only.name == *workstream));
+    let is_wanted = |workstream: &str| only.as_ref().is_none_or(|only| only.name == workstream);
+    named.retain(|(_, workstream, _)| is_wanted(workstream));
     let mut ranked = query.rank(&named.iter().map(|(.., words)| words).collect::<Vec<_>>());
     // Of `task_1` and `task_12`, which score alike, the first is the one that was typed.
     ranked.sort_by_cached_key(|&(at, score)| (!query.names(&named[at].2), Reverse(score), named[at].0));
@@ -66,17 +67,17 @@ pub(super) fn find(db: &Db, typed: &str) -> Result<Vec<Hit>> {
     };
     let mut hits: Vec<_> = ranked.into_iter().take(MOST_HITS).map(hit).collect();
     notes.sort_unstable();
-    for Reverse((score, id)) in notes.into_iter().take(MOST_HITS) {
+    let most = hits.len() + MOST_HITS;
+    for Reverse((score, id)) in notes {
         let (task, workstream, name, content) = db.placed_note(id)?;
-        hits.push(Hit {
-            found: Found::Note(Reverse(id), task),
-            workstream,
-            name,
-            words: excerpt(&query, &content),
-            score,
-        });
+        if is_wanted(&workstream) {
+            let (found, words) = (Found::Note(Reverse(id), task), excerpt(&query, &content));
+            hits.push(Hit { found, workstream, name, words, score });
+        }
+        if hits.len() == most {
+            break;
+        }
     }
-    hits.retain(|hit| only.as_ref().is_none_or(|only| only.name == hit.workstream));
     hits.sort_by_key(|hit| !hit.score.is_exact);
     Ok(hits)
 }
