@@ -20,9 +20,10 @@ pub(super) fn run(db: &Db, folder: &Folder, helper: &Helper) {
     let mut failures = 0;
     loop {
         std::thread::sleep(if failures > 2 { REST } else { PULSE });
-        if is_due().unwrap_or(true) {
+        let has_failed = is_due().unwrap_or(true) && {
             helper.run();
-            failures = if is_due().unwrap_or(true) { failures + 1 } else { 0 };
-        }
+            is_due().unwrap_or(true)
+        };
+        failures = if has_failed { failures + 1 } else { 0 };
     }
 }
