@@ -8,7 +8,7 @@ use directories::BaseDirs;
 use serde_json::json;
 
 use super::output::{Out, Reply};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,7 +61,7 @@ fn install(skills: &Path) -> Result<PathBuf> {
     };
     if !is_ours {
         let message =
-            format!("{} was not written by mu; move it away, or name another folder", file.display());
+            format!("{} was not written by mu; move it away, or name another folder", text::path(&file));
         return Err(Error::conflict("SkillExistsError", message));
     }
     let write = || {

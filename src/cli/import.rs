@@ -24,7 +24,8 @@ pub struct Args {
 
 pub fn run(context: &mut Context, Args { file, dry_run }: &Args) -> Result<()> {
     let from_input = file == Path::new("-");
-    let unopened = |cause| Error::not_found("ImportError", format!("{}: {cause}", file.display()));
+    let unopened =
+        |cause: std::io::Error| Error::not_found("ImportError", cause.to_string()).within(file.display());
     let source = (!from_input).then(|| File::open(file)).transpose().map_err(unopened)?;
     let mut start = [0; 16];
     if source.as_ref().is_some_and(|it| it.read_exact_at(&mut start, 0).is_ok())

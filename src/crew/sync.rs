@@ -84,7 +84,7 @@ impl Crew {
                     error.class,
                     format!(
                         "{} is damaged, or is not a mu database; nothing was taken from it",
-                        database.display()
+                        text::path(database)
                     ),
                 ),
                 _ => error,
@@ -252,7 +252,7 @@ fn in_time<T: Send + 'static>(
     work: impl FnOnce(&Folder) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (own, hung) = (folder.clone(), || {
-        format!("{} did not answer within {} s", folder.path.display(), patience.as_secs())
+        format!("{} did not answer within {} s", text::path(&folder.path), patience.as_secs())
     });
     sys::within(patience, move || work(&own)).ok_or_else(|| Error::substrate(HUNG, hung()))?
 }

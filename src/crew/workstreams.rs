@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Crew, Removed, Session, workspaces};
 use crate::history::{Action, Fields, Subject};
 use crate::model::name::{Named, SCRATCH};
-use crate::model::{Error, Project, Result, Uid, Vcs, Workspace, Workstream, suggest};
+use crate::model::{Error, Project, Result, Uid, Vcs, Workspace, Workstream, suggest, text};
 use crate::mux::{Opened, Tmux};
 use crate::store::{Counts, Durability};
 use crate::vcs;
@@ -220,7 +220,7 @@ pub(super) fn project_around(root: Option<&Path>, base: Option<&str>) -> Result<
     let whole = folder.canonicalize().ok();
     let Some((vcs, found)) = whole.as_deref().and_then(vcs::around) else {
         if root.is_some() || base.is_some() {
-            return Err(Error::usage(format!("{} is not in a git or jj repository", folder.display())));
+            return Err(Error::usage(format!("{} is not in a git or jj repository", text::path(&folder))));
         }
         return Ok(None);
     };
@@ -238,7 +238,7 @@ pub(super) fn project_around(root: Option<&Path>, base: Option<&str>) -> Result<
     if let Some(base) = base.filter(|&base| current.as_deref() != Some(base))
         && repo.tip(base)?.is_none()
     {
-        return Err(Error::usage(format!("{} has no local branch {base:?}", found.display())));
+        return Err(Error::usage(format!("{} has no local branch {base:?}", text::path(found))));
     }
     project(base.map(Into::into).or(current))
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use super::Suggestion;
+use super::{Suggestion, text};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -68,7 +68,7 @@ impl Error {
 
     /// Says where the cause was met, as in "line 7: ...".
     pub fn within(mut self, place: impl fmt::Display) -> Self {
-        self.message = format!("{place}: {}", self.message);
+        self.message = format!("{}: {}", text::line(&place.to_string()), self.message);
         self
     }
 }

@@ -1,6 +1,7 @@
 //! Text from agents and files stays text: limits on the way in, no control codes on the way out.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use super::{Error, Result};
 
@@ -43,6 +44,11 @@ pub fn line(text: &str) -> Cow<'_, str> {
 /// Safe for a terminal, or for a paste into one, with its lines and tabs kept.
 pub fn block(text: &str) -> Cow<'_, str> {
     scrub(text, |c| c == '\n' || c == '\t')
+}
+
+/// A file's name can hold a line break, after which the rest would pass for mu's own words.
+pub fn path(path: &Path) -> String {
+    line(&path.to_string_lossy()).into_owned()
 }
 
 fn scrub(text: &str, keep: impl Fn(char) -> bool) -> Cow<'_, str> {
@@ -89,9 +95,9 @@ pub fn megabytes(bytes: u64) -> String {
     format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
 }
 
-/// The first few of `items`, and how many more there are.
+/// The first few of `items`, and how many more there are, on one line.
 pub fn some_of<S: AsRef<str>>(items: &[S], most: usize) -> String {
-    let shown = items.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    let shown = items.iter().take(most).map(|item| line(item.as_ref())).collect::<Vec<_>>().join(", ");
     if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
 }
 

@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use super::Db;
 use super::failure::IF_DAMAGED;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 use crate::sys::{lock, paths};
 
 /// Migration n takes version n to n + 1. One that was released is never edited.
@@ -31,7 +31,7 @@ pub fn for_reading(path: &Path) -> Result<Db> {
 
 /// Has `read` read one state of any SQLite file, perhaps twice. Nothing is written to the file.
 pub fn look_at<T>(path: &Path, read: impl Fn(&Db) -> Result<T>) -> Result<T> {
-    let missing = |cause| Error::not_found("FileNotFoundError", format!("{}: {cause}", path.display()));
+    let missing = |cause| Error::not_found("FileNotFoundError", format!("{}: {cause}", text::path(path)));
     let whole = path.canonicalize().map_err(missing)?;
     let read_with = |mode: &str| {
         let escaped: String =
@@ -63,7 +63,10 @@ fn has_pending_writes(db: &Path) -> bool {
 
 pub fn check_current(db: &Db) -> Result<()> {
     if version(db)? != SCHEMA_VERSION {
-        return Err(Error::conflict("SchemaTooOldError", format!("{} is not set up yet", db.path.display())));
+        return Err(Error::conflict(
+            "SchemaTooOldError",
+            format!("{} is not set up yet", text::path(&db.path)),
+        ));
     }
     Ok(())
 }
@@ -102,7 +105,7 @@ fn version(db: &Db) -> Result<usize> {
         let read = |pragma| db.conn.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
         Ok((read("application_id")?, read("user_version")? as usize, read("schema_version")?))
     };
-    let path = db.path.display();
+    let path = text::path(&db.path);
     let refusal = match header() {
         Ok((APPLICATION_ID, version, _)) if version <= SCHEMA_VERSION => return Ok(version),
         Ok((0, 0, 0)) => return Ok(0),

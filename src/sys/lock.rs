@@ -5,14 +5,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Waits for the lock on `path`. It is held until the file is dropped.
 pub fn acquire(path: &Path) -> Result<File> {
     acquire_within(path, PATIENCE)?.ok_or_else(|| {
-        let (path, seconds) = (path.display(), PATIENCE.as_secs());
+        let (path, seconds) = (text::path(path), PATIENCE.as_secs());
         Error::substrate(
             "LockTimeoutError",
             format!("another mu has held {path} for {seconds} s; is it stopped?"),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use directories::ProjectDirs;
 
 use crate::model::suggest::Shell;
-use crate::model::{Error, Result, Uid};
+use crate::model::{Error, Result, Uid, text};
 
 const DATABASE: &str = "mu.db";
 
@@ -140,7 +140,7 @@ pub fn create_whole<T>(path: &Path, write: impl FnOnce(&Path) -> Result<T>) -> R
     if path.symlink_metadata().is_ok() || with_suffix(path, "-wal").exists() {
         return Err(Error::conflict(
             "FileExistsError",
-            format!("{} exists, and is never overwritten", path.display()),
+            format!("{} exists, and is never overwritten", text::path(path)),
         ));
     }
     let beside = std::path::absolute(path)?.with_file_name("");

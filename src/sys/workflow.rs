@@ -6,7 +6,7 @@ use toml::Spanned;
 use super::Config;
 use super::config::{at_offset, parse_toml};
 use crate::model::name::Named;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,7 +46,7 @@ impl Workflow {
         let unknown = || {
             let words = format!(
                 "no workflow {name:?}; there are single, reviewed, full, and those in {}",
-                folder.display()
+                text::path(&folder)
             );
             Error::not_found("WorkflowNotFoundError", words)
         };

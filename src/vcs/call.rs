@@ -10,7 +10,7 @@ use std::time::Duration;
 use subprocess::{Capture, Exec};
 
 use crate::model::suggest::quote;
-use crate::model::{Error, Result, Vcs};
+use crate::model::{Error, Result, Vcs, text};
 use crate::sys::command;
 
 #[derive(Clone)]
@@ -162,11 +162,11 @@ pub fn not_a_checkout(vcs: Vcs, folder: &Path) -> Error {
     if !folder.exists() {
         return missing(folder);
     }
-    Error::substrate("VcsError", format!("{} is no longer a {vcs} checkout", folder.display()))
+    Error::substrate("VcsError", format!("{} is no longer a {vcs} checkout", text::path(folder)))
 }
 
 fn missing(folder: &Path) -> Error {
-    Error::substrate("VcsError", format!("{} is missing", folder.display()))
+    Error::substrate("VcsError", format!("{} is missing", text::path(folder)))
 }
 
 fn line_of(bytes: &[u8]) -> String {

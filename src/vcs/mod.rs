@@ -27,7 +27,7 @@ pub use scan::Changes;
 pub use standing::Standing;
 pub use status::Status;
 
-use crate::model::{Error, Project, Result, Suggestion, Vcs, Workspace, suggest};
+use crate::model::{Error, Project, Result, Suggestion, Vcs, Workspace, suggest, text};
 
 /// The nearest repository that holds `folder`. Where jj shares a folder with git, it is jj's.
 pub fn around(folder: &Path) -> Option<(Vcs, &Path)> {
@@ -72,7 +72,7 @@ pub fn commits(Project { vcs, root, base }: &Project, most: usize) -> Result<Vec
 
 /// The commit that a workspace's base is at.
 pub fn base_tip(repo: &dyn Repo, Workspace { workstream, base, root, .. }: &Workspace) -> Result<String> {
-    let missing = || format!("the base branch {base} is missing in {}", root.display());
+    let missing = || format!("the base branch {base} is missing in {}", text::path(root));
     repo.tip(base)?
         .ok_or_else(|| Error::substrate("VcsError", missing()).suggest(suggest::set_project(workstream)))
 }

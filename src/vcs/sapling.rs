@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Commit;
 use super::call::Call;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 
 /// Of the commit that is checked out.
 pub fn commits(root: &Path, most: usize) -> Result<Vec<Commit>> {
@@ -19,7 +19,7 @@ pub fn show(root: &Path, commit: &str) -> Result<String> {
 }
 
 pub fn no_workspaces(root: &Path) -> Error {
-    let message = format!("workspaces need git or jj, and {} is a Sapling repository", root.display());
+    let message = format!("workspaces need git or jj, and {} is a Sapling repository", text::path(root));
     Error::conflict("NoProjectError", message)
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::script::Script;
 use crate::crew::{Crew, workstreams};
 use crate::history::{Entity, Subject};
-use crate::model::{Error, Project, Result, Vcs, Workspace, Workstream, suggest};
+use crate::model::{Error, Project, Result, Vcs, Workspace, Workstream, suggest, text};
 use crate::store::Durability;
 use crate::sys::{self, Config};
 use crate::vcs::{self, Repo};
@@ -91,7 +91,7 @@ impl Crew {
         })?;
         repo.sync()?;
         let tip = repo.tip(&base)?.ok_or_else(|| {
-            refuse(format!("{} has no commit on a branch {base}; commit there first", root.display()))
+            refuse(format!("{} has no commit on a branch {base}; commit there first", text::path(&root)))
         })?;
         let fork = from.map_or(Ok(tip.clone()), |from| self.start_named(ws, &*repo, from))?;
         let (path, branch) = self.unused_place(&*repo, vcs, ws, name, &fork)?;

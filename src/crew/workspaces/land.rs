@@ -144,7 +144,7 @@ impl Moving {
             }
         };
         let message =
-            format!("your checkout {} has {what}, and land again. Nothing has landed", folder.display());
+            format!("your checkout {} has {what}, and land again. Nothing has landed", text::path(folder));
         Err(Error::conflict("CheckoutInTheWayError", message)
             .suggest(vcs.status(folder))
             .suggest(suggest::land(workstream, name)))

@@ -52,3 +52,18 @@ fn no_control_code_from_an_agent_reaches_the_terminal() {
     }
     assert_eq!(home.task("auth/a")["title"], NASTY);
 }
+
+#[test]
+fn a_line_break_in_a_files_name_starts_no_line_of_an_error() {
+    let home = Home::with_repository();
+    let name = "a\nNext:/b";
+    for line in ["import -w auth", "db backup", "sync --from", "workstream init auth --root"] {
+        let said = run(home.mu(line).arg(name)).stderr;
+        assert!(said.contains("a Next:") && !said.contains("\nNext:/"), "{line}: {said}");
+    }
+    home.ok("workstream init auth");
+    home.ok("agent spawn auth/worker-1 --cli sh --workspace");
+    let checkout = home.ok("workspace path auth/worker-1");
+    std::fs::write(format!("{}/a\nb", checkout.trim_end()), "").unwrap();
+    assert_has(&home.run("workspace land auth/worker-1").failed(4), &["uncommitted changes: a b"]);
+}
