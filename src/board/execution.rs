@@ -28,7 +28,7 @@ pub enum State {
 impl Execution {
     pub fn of(db: &Db, ws: &Workstream) -> Result<Self> {
         let (halt, is_running, mut jobs) = (halt(db, ws)?, db.executor(ws)?.is_some(), Vec::new());
-        for job in db.jobs_in_hand()?.into_iter().filter(|job| job.workstream == ws.uid) {
+        for job in db.jobs_in_hand(ws.uid)? {
             jobs.extend(
                 db.task_by_uid(job.task)?.filter(|task| !task.is_closed()).map(|task| (task.name, job)),
             );

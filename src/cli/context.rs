@@ -3,7 +3,7 @@
 use super::output::Out;
 use crate::crew::{Crew, Ref};
 use crate::model::name::{SCRATCH, split_ref};
-use crate::model::{Error, Result, Task, Workstream, suggest, text};
+use crate::model::{Error, Result, Task, Workstream, suggest};
 use crate::mux::Tmux;
 use crate::sys::{self, Paths};
 
@@ -65,12 +65,7 @@ impl Context {
         if let Some(name) = self.stated(outright)?.map_or_else(|| self.ambient(), |name| Ok(Some(name)))? {
             return Ok(name);
         }
-        let names: Vec<_> = self.crew.db().workstreams()?.into_iter().map(|ws| ws.name).collect();
-        let known = if names.is_empty() {
-            "there is none yet".into()
-        } else {
-            format!("there is: {}", text::some_of(&names, 8))
-        };
+        let known = self.crew.db().workstreams_in_words()?;
         let message = format!("which workstream? Pass -w NAME or set MU_SESSION; {known}");
         Err(Error { class: "WorkstreamRequiredError", ..Error::usage(message) }
             .suggest(suggest::workstreams()))

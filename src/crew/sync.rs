@@ -206,9 +206,10 @@ impl Crew {
                 folder.write(&own, change, &lines).inspect(|_| drop(held))
             })?);
         }
-        let tx = self.writer.begin(Durability::Relaxed)?;
-        tx.record_sync(folder.key, &Progress { flushed: merged.head, ..progress })?;
-        tx.commit().map(|()| Synced { flushed: lacking.len(), ingested: merged.new, warnings })
+        self.writer.write(Durability::Relaxed, |tx| {
+            tx.record_sync(folder.key, &Progress { flushed: merged.head, ..progress })
+        })?;
+        Ok(Synced { flushed: lacking.len(), ingested: merged.new, warnings })
     }
 }
 

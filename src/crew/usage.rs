@@ -17,8 +17,8 @@ impl Crew {
             let known = self.db().transcripts(run)?;
             let all = known.iter().flat_map(|transcript| offshoots(&transcript.harness, &transcript.path));
             for new in all.filter(|path| known.iter().all(|transcript| transcript.path != *path)) {
-                let tx = self.writer.begin(Durability::Relaxed)?;
-                tx.add_transcript(run, &new.to_string_lossy()).and_then(|()| tx.commit())?;
+                self.writer
+                    .write(Durability::Relaxed, |tx| tx.add_transcript(run, &new.to_string_lossy()))?;
             }
             for old in self.db().transcripts(run)? {
                 // A file that has gone has nothing more to say.

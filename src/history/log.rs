@@ -76,7 +76,7 @@ pub fn newest(db: &Db, workstream: Uid) -> Result<i64> {
 
 /// Whether the key has any history, even if its row is gone.
 pub fn was_used(db: &Db, key: Uid) -> Result<bool> {
-    Ok(db.first("SELECT 1 FROM ops WHERE key = ?", [key], |_| Ok(()))?.is_some())
+    db.exists("SELECT 1 FROM ops WHERE key = ?", [key])
 }
 
 /// The same, except that a row whose adding was undone has none.

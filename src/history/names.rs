@@ -30,8 +30,8 @@ impl Scope {
     /// The name and `wanted_name` with which a row can be written now. `settle` then has the last word.
     pub fn entry(self, tx: &Tx, uid: Uid, name: &str) -> Result<(String, Option<String>)> {
         let (table, column, scope, id) = self.parts();
-        let sql = format!("SELECT count(*) FROM {table} WHERE {scope} AND {column} = ?2 AND uid IS NOT ?3");
-        let taken = tx.count(&sql, params![id, name, uid])? > 0;
+        let sql = format!("SELECT 1 FROM {table} WHERE {scope} AND {column} = ?2 AND uid IS NOT ?3");
+        let taken = tx.exists(&sql, params![id, name, uid])?;
         Ok(if taken { (self.displaced(name, uid), Some(name.to_owned())) } else { (name.to_owned(), None) })
     }
 

@@ -179,7 +179,7 @@ impl Db {
 
     /// Whether the run still had the task when it ended by itself.
     pub fn has_lost(&self, run: Uid, task: Uid) -> Result<bool> {
-        Ok(self.count("SELECT count(*) FROM run_losses WHERE run = ? AND task = ?", [run, task])? > 0)
+        self.exists("SELECT 1 FROM run_losses WHERE run = ? AND task = ?", [run, task])
     }
 
     /// Deaths that left a task waiting, and those after `since` whose name was not spawned again.

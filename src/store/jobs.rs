@@ -75,9 +75,9 @@ impl Db {
         Ok(self.jobs_where("WHERE task = ?", [task])?.pop())
     }
 
-    /// Those that have begun or are held up, in all workstreams.
-    pub fn jobs_in_hand(&self) -> Result<Vec<Job>> {
-        self.jobs_where(&format!("INDEXED BY jobs_in_hand WHERE {IN_HAND}"), [])
+    /// Those that have begun or are held up.
+    pub fn jobs_in_hand(&self, ws: Uid) -> Result<Vec<Job>> {
+        self.jobs_where(&format!("INDEXED BY jobs_in_hand WHERE workstream = ? AND {IN_HAND}"), [ws])
     }
 
     /// Those that wait for no other task, each with its task's id.
@@ -111,7 +111,7 @@ impl Db {
     pub fn has_open_jobs(&self, ws: &Workstream) -> Result<bool> {
         let sql = "SELECT 1 FROM jobs j CROSS JOIN tasks t ON t.uid = j.task
             WHERE j.workstream = ? AND j.is_on AND j.stage != 'done' AND t.status != 'CLOSED'";
-        Ok(self.first(sql, [ws.uid], |_| Ok(()))?.is_some())
+        self.exists(sql, [ws.uid])
     }
 
     /// The different terms of the unclosed authorised tasks.
@@ -126,7 +126,7 @@ impl Db {
         let sql = "SELECT 1 FROM agents WHERE workstream_id = ?1 AND name = ?3
             UNION ALL SELECT 1 FROM vcs_workspaces WHERE workstream_id = ?1 AND name = ?3
             UNION ALL SELECT 1 FROM jobs WHERE workstream = ?2 AND agent = ?3";
-        Ok(self.first(sql, params![ws.id, ws.uid, name], |_| Ok(()))?.is_some())
+        self.exists(sql, params![ws.id, ws.uid, name])
     }
 
     /// Why the job's authorisation does not hold any more, if it does not.
@@ -164,7 +164,7 @@ impl Db {
     }
 
     pub fn is_a_decision(&self, task: &Task) -> Result<bool> {
-        Ok(self.count("SELECT count(*) FROM decisions WHERE task = ?", [task.uid])? > 0)
+        self.exists("SELECT 1 FROM decisions WHERE task = ?", [task.uid])
     }
 
     /// Oldest first.
@@ -225,8 +225,10 @@ impl Tx<'_> {
     pub fn mark_edited_jobs(&self, seq: i64) -> Result<()> {
         let sql = "UPDATE jobs SET is_edited = 1 WHERE task IN (
             SELECT task FROM ops WHERE seq > ? AND (entity IN ('note', 'edge') OR payload ->> '$.title' IS NOT NULL))";
-        let has_jobs = self.first("SELECT 1 FROM jobs", [], |_| Ok(()))?;
-        has_jobs.map_or(Ok(()), |()| self.run(sql, [seq]).map(drop))
+        if self.exists("SELECT 1 FROM jobs", [])? {
+            self.run(sql, [seq])?;
+        }
+        Ok(())
     }
 
     /// With `None` it is resumed.

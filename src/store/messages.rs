@@ -76,7 +76,7 @@ impl Db {
         self.messages_where("m.id = ?", [id])?.pop().ok_or_else(missing)
     }
 
-    pub fn with_marks(&self, message: Message) -> Result<Posted> {
+    fn with_marks(&self, message: Message) -> Result<Posted> {
         let sql = format!("SELECT {MARK} FROM message_marks k WHERE message = ? ORDER BY id");
         Ok(Posted { marks: self.all(&sql, [message.id], |row| mark(row, 0))?, message })
     }

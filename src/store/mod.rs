@@ -60,7 +60,7 @@ impl Db {
     }
 
     pub fn has_column(&self, table: &str, column: &str) -> Result<bool> {
-        Ok(self.count("SELECT count(*) FROM pragma_table_info(?) WHERE name = ?", [table, column])? > 0)
+        self.exists("SELECT 1 FROM pragma_table_info(?) WHERE name = ?", [table, column])
     }
 
     pub fn path(&self) -> &Path {
@@ -132,6 +132,10 @@ impl Db {
         map: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
         Ok(self.conn.prepare_cached(sql)?.query_row(params, map).optional()?)
+    }
+
+    pub fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.conn.prepare_cached(sql)?.exists(params)?)
     }
 
     pub fn count(&self, sql: &str, params: impl Params) -> Result<usize> {

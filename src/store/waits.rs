@@ -47,7 +47,7 @@ impl Db {
     /// Whether the workstream's log has these words, with this intent, after `seq`.
     pub fn is_logged_after(&self, seq: i64, workstream: Uid, intent: &str, words: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM ops WHERE workstream = ? AND seq > ? AND intent = ? AND payload ->> '$.remark' = ?";
-        Ok(self.first(sql, params![workstream, seq, intent, words], |_| Ok(()))?.is_some())
+        self.exists(sql, params![workstream, seq, intent, words])
     }
 
     /// Oldest first.

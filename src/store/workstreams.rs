@@ -40,14 +40,19 @@ impl Db {
         if let Some(found) = self.find_workstream(name)? {
             return Ok(found);
         }
+        let others = self.workstreams_in_words()?;
+        Err(Error::not_found("WorkstreamNotFoundError", format!("no workstream {name:?}; {others}"))
+            .suggest(suggest::workstreams()))
+    }
+
+    /// For an error, to choose from.
+    pub fn workstreams_in_words(&self) -> Result<String> {
         let names: Vec<_> = self.workstreams()?.into_iter().map(|ws| ws.name).collect();
-        let others = if names.is_empty() {
+        Ok(if names.is_empty() {
             "there is none yet".into()
         } else {
             format!("there is: {}", text::some_of(&names, 8))
-        };
-        Err(Error::not_found("WorkstreamNotFoundError", format!("no workstream {name:?}; {others}"))
-            .suggest(suggest::workstreams()))
+        })
     }
 
     /// Whether it has panes or checkouts to look after.

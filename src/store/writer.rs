@@ -54,6 +54,13 @@ impl Writer {
         self.db.conn.execute_batch("BEGIN IMMEDIATE")?;
         Ok(Tx { db: &mut self.db, turn })
     }
+
+    /// One transaction, which is committed if `change` succeeds.
+    pub fn write<T>(&mut self, durability: Durability, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let tx = self.begin(durability)?;
+        let outcome = change(&tx)?;
+        tx.commit().map(|()| outcome)
+    }
 }
 
 impl Tx<'_> {

@@ -119,10 +119,8 @@ impl Crew {
 
 impl Chooser {
     fn choose(&mut self, db: &Db, ws: &Workstream, workers: usize) -> Result<Choices> {
-        let mut in_hand = db.jobs_in_hand()?;
-        in_hand.retain(|job| job.workstream == ws.uid);
         let mut room = workers;
-        for job in in_hand.iter().filter(|job| !job.is_stuck()) {
+        for job in db.jobs_in_hand(ws.uid)?.iter().filter(|job| !job.is_stuck()) {
             let has_agent = job.run.map(|run| db.agent_by_token(run)).transpose()?.flatten().is_some();
             let is_in_hand = job.stage != Stage::Waiting && (job.stage != Stage::Leaving || has_agent);
             room = room.saturating_sub(is_in_hand.into());

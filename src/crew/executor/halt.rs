@@ -23,7 +23,7 @@ impl Crew {
         }
         action.set_pause(ws, new)?;
         // An agent whose turn was aborted is told to go on.
-        for job in action.jobs_in_hand()?.into_iter().filter(|job| !is_paused && job.workstream == ws.uid) {
+        for job in action.jobs_in_hand(ws.uid)?.into_iter().filter(|_| !is_paused) {
             action.save_job(&Job { was_reminded: false, ..job })?;
         }
         let words = [Some(if is_paused { "paused" } else { "resumed" }), why].into_iter().flatten();

@@ -130,8 +130,7 @@ impl Crew {
     }
 
     fn sign(&mut self, ws: &Workstream, pid: Option<i32>) -> Result<()> {
-        let tx = self.writer.begin(Durability::Relaxed)?;
-        tx.set_executor(ws, pid).and_then(|()| tx.commit())
+        self.writer.write(Durability::Relaxed, |tx| tx.set_executor(ws, pid))
     }
 
     /// Says whether the shift is over.
@@ -141,13 +140,13 @@ impl Crew {
         shift.spent = shift.spent.take().or(self.spent_budget(shift)?);
         let is_halted = execution::halt(self.db(), &ws)?.is_some();
         let may_start = !is_halted && shift.spent.is_none();
-        for job in self.own_jobs(&ws)?.iter().filter(|job| !shift.steps.contains_key(&job.task)) {
+        for job in self.db().jobs_in_hand(ws.uid)?.iter().filter(|job| !shift.steps.contains_key(&job.task)) {
             self.supervise(&ws, job, may_start)?;
         }
         if may_start {
             self.promote(&ws, &mut shift.chooser, shift.orders.workers)?;
         }
-        let (jobs, mut is_busy) = (self.own_jobs(&ws)?, false);
+        let (jobs, mut is_busy) = (self.db().jobs_in_hand(ws.uid)?, false);
         let is_starting = may_start && jobs.iter().any(|job| job.stage == Stage::Starting);
         for job in jobs.iter().filter(|job| !job.is_stuck()) {
             let is_due = match job.stage {
@@ -175,10 +174,6 @@ impl Crew {
             })
     }
 
-    fn own_jobs(&self, ws: &Workstream) -> Result<Vec<Job>> {
-        Ok(self.db().jobs_in_hand()?.into_iter().filter(|job| job.workstream == ws.uid).collect())
-    }
-
     fn is_still_talking(&self, job: &Job) -> Result<bool> {
         let agent = job.run.map(|run| self.db().agent_by_token(run)).transpose()?.flatten();
         let is_talking = agent.is_some_and(|agent| agent.run.adapter.is_some() && agent.run.is_in_a_turn());
@@ -187,7 +182,7 @@ impl Crew {
 
     fn spent_budget(&mut self, shift: &Shift) -> Result<Option<String>> {
         if let Some(most) = shift.orders.budget_tokens.filter(|_| shift.spent.is_none()) {
-            for run in self.db().jobs_in_hand()?.into_iter().filter_map(|job| job.run) {
+            for run in self.db().jobs_in_hand(shift.ws)?.into_iter().filter_map(|job| job.run) {
                 self.collect_usage(Whose::Run(run))?;
             }
             let used = self.db().executor_tokens(shift.ws, shift.began)?;

@@ -207,8 +207,7 @@ impl Crew {
             // A step that was killed may have taken it off the record and left it running.
             self.finish_off(&ended)?;
         }
-        let tx = self.writer.begin(Durability::Relaxed)?;
-        tx.settle_prompts_of(run).and_then(|()| tx.commit())?;
+        self.writer.write(Durability::Relaxed, |tx| tx.settle_prompts_of(run))?;
         self.collect_usage(Whose::Run(run))
     }
 }

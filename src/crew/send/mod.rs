@@ -160,8 +160,7 @@ impl Crew {
         };
         if now.delivery == Delivery::Refused {
             // The sender is about to be told, so nobody else needs to be.
-            let tx = self.writer.begin(Durability::Full)?;
-            tx.settle_prompt(now.id).and_then(|()| tx.commit())?;
+            self.writer.write(Durability::Full, |tx| tx.settle_prompt(now.id))?;
         }
         drop(turn);
         Ok(Prompt { why: now.why.clone().or(obstacle.filter(|_| now.delivery == Delivery::Queued)), ..now })

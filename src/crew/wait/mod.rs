@@ -135,9 +135,7 @@ impl Crew {
         if terms.is_met_by(event.what) {
             for (watch, event) in waited.events() {
                 if let (Happening::Settled, Some(turn)) = (event.what, event.turn) {
-                    let tx = self.writer.begin(Durability::Relaxed)?;
-                    tx.record_turn_seen(watch.uid, turn)?;
-                    tx.commit()?;
+                    self.writer.write(Durability::Relaxed, |tx| tx.record_turn_seen(watch.uid, turn))?;
                 }
             }
         }

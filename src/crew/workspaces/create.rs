@@ -38,9 +38,8 @@ impl Crew {
         let head = vcs::checkout(known.vcs, &known.path).and_then(|checkout| checkout.head());
         let head = head.map_err(|error| error.suggest(suggest::free(&ws.name, name)))?;
         let unlanded = vcs::repo(known.vcs, &known.root)?.unlanded(&head, &known.base, &known.base_seen)?;
-        let tx = self.writer.begin(Durability::Full)?;
-        tx.record_inheritance(&known, unlanded)?;
-        tx.commit().map(|()| (known, Some(unlanded)))
+        self.writer.write(Durability::Full, |tx| tx.record_inheritance(&known, unlanded))?;
+        Ok((known, Some(unlanded)))
     }
 
     /// Gives it its submodules, included files and set-up, and returns warnings. It can be repeated
@@ -56,9 +55,10 @@ impl Crew {
         if let Some(line) = config.workspace.commands(&workspace.root).setup {
             self.run_script(Script::Setup, &line, workspace, "no agent was started", held)?;
         }
-        let tx = self.writer.begin(Durability::Full)?;
-        tx.update_workspace(&Workspace { is_ready: true, ..workspace.clone() })?;
-        tx.commit().map(|()| warnings)
+        self.writer.write(Durability::Full, |tx| {
+            tx.update_workspace(&Workspace { is_ready: true, ..workspace.clone() })
+        })?;
+        Ok(warnings)
     }
 
     /// A checkout that the user has moved back from the trash.
@@ -124,9 +124,8 @@ impl Crew {
         let Some(project) = workstreams::project_around(here.as_deref(), None)? else {
             return self.db().project(ws);
         };
-        let tx = self.writer.begin(Durability::Full)?;
-        tx.set_project(ws.uid, &project)?;
-        tx.commit().map(|()| Some(project))
+        self.writer.write(Durability::Full, |tx| tx.set_project(ws.uid, &project))?;
+        Ok(Some(project))
     }
 
     /// A folder and a branch that hold nobody's work, and to which nothing in the trash would return.

@@ -71,8 +71,7 @@ impl Crew {
             let workspace = Workspace { fork: standing.head, base_seen: standing.base, ..moving.workspace };
             let words = format!("landed {} on {}", text::count(commits.len(), "commit"), workspace.base);
             self.record_move("workspace.land", &ws, &workspace, words)?;
-            let tx = self.writer.begin(Durability::Relaxed)?;
-            tx.record_landing(&workspace.branch).and_then(|()| tx.commit())?;
+            self.writer.write(Durability::Relaxed, |tx| tx.record_landing(&workspace.branch))?;
             return Ok(Landed { workspace, commits, was_checked: verify.is_some(), submodules });
         }
         let message = format!("{} moved {TRIES} times during the landing; nothing has landed", known.base);

@@ -28,9 +28,7 @@ impl Crew {
             {
                 let _ = repo.delete_branch(&was.branch);
             }
-            let tx = self.writer.begin(Durability::Full)?;
-            tx.remove_from_trash(saved)?;
-            tx.commit()?;
+            self.writer.write(Durability::Full, |tx| tx.remove_from_trash(saved))?;
         }
         Ok(())
     }
@@ -40,9 +38,9 @@ impl Crew {
         let (path, stamp) = (&was.path, sys::now().local(&TimeZone::UTC, "%Y%m%d-%H%M%S%.3f"));
         let folder = self.paths.folder(Path::new("trash").join(format!("{stamp}-{}", was.workstream)))?;
         let saved = folder.canonicalize()?.join(&was.name);
-        let tx = self.writer.begin(Durability::Full)?;
-        tx.add_to_trash(&Trashed { saved: saved.clone(), was: was.clone() })?;
-        tx.commit()?;
+        self.writer.write(Durability::Full, |tx| {
+            tx.add_to_trash(&Trashed { saved: saved.clone(), was: was.clone() })
+        })?;
         std::fs::rename(path, &saved)
             .map_err(|cause| Error::at(path)(cause).within("could not save the checkout"))?;
         // Unless git knows the new place, its next clean-up drops the index with the staged files.
