@@ -1,7 +1,4 @@
-//! The executor's jobs, what halts it, and the stints of agents on tasks.
-
-use std::collections::HashMap;
-use std::path::Path;
+//! The executor's jobs, and what halts it.
 
 use rusqlite::{Params, Row, params};
 
@@ -9,15 +6,6 @@ use super::{Db, Tx};
 use crate::model::job::{Job, Terms};
 use crate::model::{Result, Task, TaskId, Time, Uid, Workstream};
 use crate::sys::{self, process};
-
-/// One claim by an agent of this machine.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Stint {
-    pub task: Uid,
-    pub since: Time,
-    pub until: Option<Time>,
-    pub phase: Option<String>,
-}
 
 /// A decision that only a person can make.
 pub struct Decision {
@@ -31,7 +19,7 @@ pub struct Decision {
 const JOB: &str = "j.task, j.workstream, j.is_on, j.cli, j.workflow, j.max_tries, j.lands, j.place, j.is_edited, j.stage, j.phase,
     j.judges, j.is_approved, j.setbacks, j.agent, j.run, j.feedback, j.was_reminded, j.hold, j.why, j.until, j.since, j.judged";
 /// As the index `jobs_in_hand` has it.
-const IN_HAND: &str = "is_on AND stage != 'done' AND (agent IS NOT NULL OR hold IS NOT NULL)";
+pub(super) const IN_HAND: &str = "is_on AND stage != 'done' AND (agent IS NOT NULL OR hold IS NOT NULL)";
 /// The tasks `t` and jobs `j` that could start in the workstream with the id ?1: those that are ready, and those between phases.
 const COULD_START: &str = "(
       SELECT id, uid, local_id, NULL AS holder_run FROM tasks
@@ -166,27 +154,6 @@ impl Db {
     pub fn is_a_decision(&self, task: &Task) -> Result<bool> {
         self.exists("SELECT 1 FROM decisions WHERE task = ?", [task.uid])
     }
-
-    /// Oldest first.
-    pub fn stints(&self, run: Uid) -> Result<Vec<Stint>> {
-        self.all("SELECT task, since, until, phase FROM stints WHERE run = ? ORDER BY rowid", [run], |row| {
-            let (task, since, until, phase) = row.try_into()?;
-            Ok(Stint { task, since, until, phase })
-        })
-    }
-
-    /// The phase of each claim that the executor has made, by its task and time.
-    pub fn phases_of_claims(&self) -> Result<HashMap<(Uid, Time), String>> {
-        let sql = "SELECT task, since, phase FROM stints WHERE phase IS NOT NULL";
-        Ok(self.all(sql, [], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?.into_iter().collect())
-    }
-
-    /// Each done task of the workstream whose work may not have landed, with the branch that it was done on.
-    pub fn unlanded_stints(&self, ws: &Workstream) -> Result<Vec<(Uid, String)>> {
-        let sql = "SELECT DISTINCT s.task, s.branch FROM stints s INDEXED BY stints_unlanded CROSS JOIN tasks t ON t.uid = s.task
-            WHERE s.branch IS NOT NULL AND t.workstream_id = ? AND t.substate = 'done'";
-        self.all(sql, [ws.id], |row| row.try_into())
-    }
 }
 
 impl Tx<'_> {
@@ -246,25 +213,5 @@ impl Tx<'_> {
 
     pub fn add_decision(&self, task: Uid, stops: bool) -> Result<()> {
         self.run("INSERT INTO decisions VALUES (?, ?)", params![task, stops]).map(drop)
-    }
-
-    pub fn begin_stint(&self, task: Uid, run: Uid, cwd: &Path, phase: Option<&str>, now: Time) -> Result<()> {
-        let sql = "INSERT INTO stints VALUES (?, ?, ?, NULL, ?, (SELECT branch FROM vcs_workspaces WHERE path = ?))";
-        self.run(sql, params![task, run, now, phase, cwd.to_string_lossy()]).map(drop)
-    }
-
-    pub fn end_stint(&self, task: Uid, now: Time) -> Result<()> {
-        self.run("UPDATE stints SET until = ? WHERE task = ? AND until IS NULL", params![now, task]).map(drop)
-    }
-
-    /// The base has all that the closed tasks of this branch have left on it.
-    pub fn record_landing(&self, branch: &str) -> Result<()> {
-        let sql = "UPDATE stints SET branch = NULL WHERE branch = ? AND (SELECT status FROM tasks WHERE uid = task) = 'CLOSED'";
-        self.run(sql, [branch])?;
-        // The executor holds them again if they lack more.
-        let sql = format!(
-            "UPDATE jobs INDEXED BY jobs_in_hand SET hold = NULL, why = '' WHERE {IN_HAND} AND hold = 'blockers'"
-        );
-        self.run(&sql, []).map(drop)
     }
 }
