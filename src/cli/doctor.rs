@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Context;
 use super::output::{self, plain};
-use crate::board::health::{self, Check, Level};
+use crate::board::health::{Check, Level};
 use crate::board::{Facts, Loader, orphans};
 use crate::model::text::count;
 use crate::model::{Error, Result};
@@ -48,7 +48,7 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
     let size = |name, folder: &std::path::Path| {
         Check::new(
             name,
-            format!("{} in {}", crate::model::text::megabytes(health::size_of(folder)), folder.display()),
+            format!("{} in {}", crate::model::text::megabytes(sys::paths::size_of(folder)), folder.display()),
             "Free what you no longer need.",
         )
     };

@@ -4,7 +4,6 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use directories::BaseDirs;
 use serde_json::json;
 
 use super::output::{Out, Reply};
@@ -46,9 +45,9 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
 
 /// pi, Codex, OpenCode and Gemini CLI all read it.
 fn shared_folder() -> Result<PathBuf> {
-    let dirs =
-        BaseDirs::new().ok_or_else(|| Error::usage("there is no home folder; give --install a folder"))?;
-    Ok(dirs.home_dir().join(".agents/skills"))
+    let home = std::env::home_dir()
+        .ok_or_else(|| Error::usage("there is no home folder; give --install a folder"))?;
+    Ok(home.join(".agents/skills"))
 }
 
 fn install(skills: &Path) -> Result<PathBuf> {

@@ -127,6 +127,6 @@ impl Crew {
 
     /// Held while panes or checkouts change, which takes too long to do inside a transaction.
     fn take_turn(&self) -> Result<File> {
-        lock::acquire(&self.paths.folder("locks")?.join("crew"))
+        lock::acquire(&self.paths.lock("crew")?)
     }
 }

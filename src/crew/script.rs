@@ -1,11 +1,11 @@
 //! Running a user's command. What it prints goes to a file, since it is neither safe for a terminal nor JSON.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use crate::model::{Error, Result, suggest, text};
+use crate::sys::paths;
 
 /// How much of the end of its output a failure shows.
 const TAIL_BYTES: u64 = 4000;
@@ -21,9 +21,7 @@ pub(super) fn run_logged(
     if status.success() {
         return Ok(());
     }
-    let (mut file, mut tail) = (File::open(log)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
-    file.take(TAIL_BYTES).read_to_end(&mut tail)?;
+    let tail = paths::tail(log, TAIL_BYTES)?;
     let (tail, error) =
         (text::last_lines(&String::from_utf8_lossy(&tail), Some(TAIL_LINES)), failure(status));
     let message = format!("{}\n{tail}", error.message).trim_end().into();

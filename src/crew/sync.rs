@@ -8,8 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Crew;
-use crate::board::health::Trouble;
-use crate::history::sync::{Change, Folder, Reading, read_lines, write_line};
+use crate::history::sync::{Change, Folder, HUNG, Reading, Trouble, read_lines, write_line};
 use crate::history::{self, Op, log};
 use crate::model::{Error, Result, text};
 use crate::store::{Db, Durability, Mark, Progress};
@@ -28,7 +27,6 @@ const FULL_PATIENCE: Duration = Duration::from_secs(60);
 /// A folder that has not answered is left alone for this long.
 const REST: Duration = Duration::from_secs(30);
 const PULSE: Duration = Duration::from_millis(500);
-const HUNG: &str = "SyncTimeoutError";
 
 impl Crew {
     /// The sync that rides on other verbs, if it is on. It never fails, and says each warning once.
@@ -68,10 +66,7 @@ impl Crew {
             return Err(Error::not_found("PeerNotFoundError", message));
         }
         let synced = self.round(folder, again, FULL_PATIENCE);
-        Trouble::record(
-            &self.paths,
-            synced.as_ref().err().map(|error| (&error.message[..], error.class == HUNG)),
-        );
+        Trouble::record(&self.paths, synced.as_ref().err());
         synced
     }
 
@@ -123,10 +118,7 @@ impl Crew {
                 |is_due| if is_due { self.round(&folder, None, PATIENCE) } else { Ok(Synced::default()) },
             );
         if trouble.is_some() || synced.is_err() {
-            Trouble::record(
-                &self.paths,
-                synced.as_ref().err().map(|error| (&error.message[..], error.class == HUNG)),
-            );
+            Trouble::record(&self.paths, synced.as_ref().err());
         }
         synced
     }
@@ -134,9 +126,7 @@ impl Crew {
     fn round(&mut self, folder: &Folder, again: Option<&str>, patience: Duration) -> Result<Synced> {
         let busy = || Error::conflict("SyncBusyError", "another mu is still syncing");
         // A write that has been given up on keeps the lock for as long as it may still happen.
-        let turn = Arc::new(
-            lock::acquire_within(&self.paths.folder("locks")?.join("sync"), patience)?.ok_or_else(busy)?,
-        );
+        let turn = Arc::new(lock::acquire_within(&self.paths.lock("sync")?, patience)?.ok_or_else(busy)?);
         let mut progress = self.db().sync_progress(folder.key)?.unwrap_or_default();
         let (known, again) = (progress.marks.clone(), again.map(String::from));
         let Survey { readings, failures, is_audit } =

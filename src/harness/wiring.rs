@@ -1,7 +1,6 @@
 //! What an adapter has to work with at launch, and what it adds to the launch.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -72,9 +71,7 @@ pub(super) fn read_json<T: DeserializeOwned + Default>(file: &Path) -> T {
 
 /// The lines of JSON within so many bytes of a file's end, newest first.
 pub(super) fn last_records(file: &Path, bytes: u64) -> Option<impl Iterator<Item = Value> + use<>> {
-    let (mut file, mut tail) = (std::fs::File::open(file).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(bytes))).ok()?;
-    file.read_to_end(&mut tail).ok()?;
+    let tail = paths::tail(file, bytes).ok()?;
     let lines: Vec<_> = tail.rsplit(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
     Some(lines.into_iter().filter_map(|line| serde_json::from_slice(&line).ok()))
 }

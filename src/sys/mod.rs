@@ -22,11 +22,8 @@ pub const DEMO_LAG: &str = "MU_DEMO_LAG";
 pub fn now() -> Time {
     static LAG: LazyLock<u32> =
         LazyLock::new(|| variable(DEMO_LAG).and_then(|ms| ms.parse().ok()).unwrap_or(0));
-    Time(time_of(SystemTime::now()).0 - i64::from(*LAG))
-}
-
-pub fn time_of(instant: SystemTime) -> Time {
-    Time(instant.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64))
+    let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Time(since_1970.as_millis() as i64 - i64::from(*LAG))
 }
 
 /// `None` if the work is not done in time. It then goes on by itself, for as long as the process lasts.

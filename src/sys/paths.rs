@@ -1,6 +1,7 @@
 //! Where mu keeps things.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -56,6 +57,11 @@ impl Paths {
         let path = self.state.join(name);
         make_private_folder(&path)?;
         Ok(path)
+    }
+
+    /// The file by which to take a lock.
+    pub fn lock(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.folder("locks")?.join(name))
     }
 
     /// The file with the last that a run's pane showed, if the run died.
@@ -125,6 +131,19 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
         folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     found.sort();
     found
+}
+
+/// The bytes in the files under `folder`.
+pub fn size_of(folder: &Path) -> u64 {
+    let files = walkdir::WalkDir::new(folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+    files.filter(|file| file.is_file()).map(|file| file.len()).sum()
+}
+
+/// The last bytes of a file, up to so many.
+pub fn tail(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+    file.take(most).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 /// Replaces the file whole, so that a reader never sees a part of it.

@@ -4,7 +4,6 @@ use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
 use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
@@ -54,6 +53,8 @@ pub fn hold() -> Result<()> {
     super::terminal::write(b"\n")?;
     #[cfg(target_os = "linux")]
     {
+        use std::sync::mpsc;
+
         // arboard goes on waiting when the display has gone, so that is looked for here.
         let ((done, replaced), mut watcher) = (mpsc::channel(), arboard::Clipboard::new().map_err(failed)?);
         std::thread::spawn(move || done.send(arboard::SetExtLinux::wait(clipboard.set()).text(&text)));
@@ -70,11 +71,9 @@ fn hand_to_holder(text: &str, program: &Path) -> std::io::Result<bool> {
     holder.arg("hold-clipboard").current_dir("/").process_group(0);
     let mut holder = holder.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     holder.stdin.take().map(|mut input| input.write_all(text.as_bytes())).transpose()?;
-    let ((answer, answered), output) = (mpsc::channel(), holder.stdout.take());
-    std::thread::spawn(move || {
-        answer.send(output.is_some_and(|mut output| output.read_exact(&mut [0]).is_ok()))
-    });
-    let is_held = answered.recv_timeout(PATIENCE).unwrap_or(false);
+    let output = holder.stdout.take();
+    let answers = move || output.is_some_and(|mut output| output.read_exact(&mut [0]).is_ok());
+    let is_held = sys::within(PATIENCE, answers).unwrap_or(false);
     if !is_held {
         let _ = holder.kill();
     }

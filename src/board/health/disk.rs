@@ -1,6 +1,6 @@
 //! Checks of the state folder: what is in it that the database does not account for.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{Check, Level};
 use crate::board::orphans;
@@ -13,12 +13,6 @@ use crate::vcs;
 
 pub fn checks(db: &Db, paths: &Paths) -> Result<Vec<Check>> {
     Ok(vec![stray_checkouts(db, paths)?, empty_folders(paths), trash(db)?, copies(paths)])
-}
-
-/// The bytes in the files under `folder`.
-pub fn size_of(folder: &Path) -> u64 {
-    let files = walkdir::WalkDir::new(folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
-    files.filter(|file| file.is_file()).map(|file| file.len()).sum()
 }
 
 fn stray_checkouts(db: &Db, paths: &Paths) -> Result<Check> {

@@ -7,9 +7,6 @@ mod sync;
 
 use serde::Serialize;
 
-pub use disk::size_of;
-pub use sync::Trouble;
-
 use super::{Board, Facts};
 use crate::model::{Result, Suggestion};
 use crate::mux::Tmux;

@@ -2,42 +2,16 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Check, Level};
 use crate::history::clashes::{Clash, clashes};
-use crate::history::sync::Folder;
+use crate::history::sync::{Folder, Trouble};
 use crate::model::text::{count, excerpt, some_of};
-use crate::model::{Result, Status, Time, suggest};
+use crate::model::{Result, Status, suggest};
 use crate::store::Db;
-use crate::sys::{self, Paths, paths};
+use crate::sys::{self, Paths};
 
-/// Why the latest sync failed.
-#[derive(Serialize, Deserialize)]
-pub struct Trouble {
-    pub words: String,
-    pub at: Time,
-    pub is_hang: bool,
-}
-
-const FILE: &str = "sync-trouble";
 /// How long a field that lost a merge is mentioned.
 const A_WEEK: Duration = Duration::from_secs(7 * 86_400);
-
-impl Trouble {
-    pub fn recall(paths: &Paths) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(paths.state.join(FILE)).ok()?).ok()
-    }
-
-    /// With the words, and whether the folder hung. It is only a hint, so a failure to keep it is none.
-    pub fn record(paths: &Paths, trouble: Option<(&str, bool)>) {
-        let trouble = trouble.map(|(words, is_hang)| Self { words: words.into(), at: sys::now(), is_hang });
-        match trouble.and_then(|trouble| serde_json::to_string(&trouble).ok()) {
-            Some(json) => drop(paths::write_private(&paths.state.join(FILE), &json)),
-            None => drop(std::fs::remove_file(paths.state.join(FILE))),
-        }
-    }
-}
 
 pub fn checks(db: &Db, paths: &Paths) -> Result<Vec<Check>> {
     let (folder, clashes) = (Folder::configured(db)?, clashes(db)?);

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::board::health;
 use crate::cli::Context;
 use crate::cli::output::Reply;
 use crate::crew::{Freeing, Removed};
 use crate::model::{Kind, Result, suggest, text};
 use crate::mux::Opened;
 use crate::store::Trashed;
+use crate::sys::paths;
 use crate::vcs;
 use crate::view::json;
 
@@ -45,7 +45,7 @@ pub fn purge(context: &mut Context, confirmed: bool) -> Result<()> {
     if let Some(only) = only.as_ref().filter(|_| entries.is_empty()) {
         context.crew.db().workstream(only)?;
     }
-    let sized: Vec<_> = entries.iter().map(|entry| (entry, health::size_of(&entry.saved))).collect();
+    let sized: Vec<_> = entries.iter().map(|entry| (entry, paths::size_of(&entry.saved))).collect();
     let item = |(Trashed { saved, was }, bytes): &(&Trashed, u64)| json!({ "agentName": was.name, "workstreamName": was.workstream, "savedIn": saved.to_string_lossy(), "bytes": bytes });
     let mut value = json!(json::items(sized.iter().map(item)));
     value["purged"] = confirmed.into();

@@ -78,8 +78,8 @@ impl Crew {
     pub fn execute(&mut self, orders: &Orders, mut tell: impl FnMut(News)) -> Result<Outlook> {
         let ws = self.db().workstream(&orders.workstream)?;
         self.check_terms(&ws)?;
-        let _only = lock::try_acquire(&self.paths.folder("locks")?.join(format!("executor-{}", ws.uid)))?
-            .ok_or_else(|| {
+        let _only =
+            lock::try_acquire(&self.paths.lock(&format!("executor-{}", ws.uid))?)?.ok_or_else(|| {
                 Error::conflict("ExecutorRunningError", format!("an executor is running {} already", ws.name))
             })?;
         self.caller = super::Caller { agent: None, actor: EXECUTOR.into() };

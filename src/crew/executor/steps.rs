@@ -36,7 +36,7 @@ const GIT_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Crew {
     pub fn step(&mut self, task: crate::model::Uid) -> Result<()> {
-        let _held = lock::queue_for(&self.paths.folder("locks")?.join(format!("job-{task}")), || ())?;
+        let _held = lock::queue_for(&self.paths.lock(&format!("job-{task}"))?, || ())?;
         self.caller = Caller { agent: None, actor: EXECUTOR.into() };
         self.progress = |_| ();
         let Some(job) = self.db().job(task)?.filter(|job| job.is_on && !job.is_stuck()) else {

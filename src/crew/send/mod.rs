@@ -168,7 +168,7 @@ impl Crew {
 
     /// Held while anything is typed into the run's pane.
     pub(super) fn turn_at(&self, run: Uid) -> Result<File> {
-        lock::acquire(&self.paths.folder("locks")?.join(format!("pane-{run}")))
+        lock::acquire(&self.paths.lock(&format!("pane-{run}"))?)
     }
 
     /// Whether nobody holds that turn.

@@ -53,10 +53,7 @@ impl Crew {
     }
 
     fn lock_for(&self, folder: &Path) -> Result<PathBuf> {
-        Ok(self
-            .paths
-            .folder("locks")?
-            .join(Uid::digest(&[folder.as_os_str().as_encoded_bytes()]).to_string()))
+        self.paths.lock(&Uid::digest(&[folder.as_os_str().as_encoded_bytes()]).to_string())
     }
 
     /// The commit that `--from` names: a revision, or the head of another workspace.

@@ -2,6 +2,8 @@
 
 mod folder;
 mod line;
+mod trouble;
 
 pub use folder::{Change, Folder, Reading};
 pub use line::{Lines, read_lines, write_line};
+pub use trouble::{HUNG, Trouble};
