@@ -39,7 +39,7 @@ fn of_action(Group { entries, size }: &Group) -> Option<Event> {
     let event = Event::of(entry);
     let words = text::excerpt(&event.words, EXCERPT).into_owned();
     Some(match entry.op.intent.as_deref() {
-        Some("import") => Event {
+        Some(log::IMPORT) => Event {
             at: entry.op.hlc.time(),
             verb: "imported".into(),
             subject: String::new(),

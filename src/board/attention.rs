@@ -83,21 +83,16 @@ pub(super) fn needs(db: &Db, agents: &[Member], facts: &Facts, now: Time) -> Res
         let Some(run) = db.run_by_token(prompt.run)? else { continue };
         let Some(ws) = db.workstream_by_uid(run.workstream)? else { continue };
         let headline =
-            if prompt.delivery == Delivery::Unknown { "may lack a prompt" } else { "missed a prompt" }.into();
-        let (since, detail) = (prompt.created_at, prompt.why.unwrap_or_default());
-        needs.push(Need {
-            kind: Kind::Prompt,
-            workstream: ws.name,
-            name: run.name.clone(),
-            run: Some(run),
-            workspace: None,
-            since,
+            if prompt.delivery == Delivery::Unknown { "may lack a prompt" } else { "missed a prompt" };
+        let need = Need::new(
+            Kind::Prompt,
+            &ws.name,
+            &run.name,
+            prompt.created_at,
             headline,
-            detail,
-            task: None,
-            prompt: Some(prompt.id),
-            message: None,
-        });
+            prompt.why.unwrap_or_default(),
+        );
+        needs.push(Need { run: Some(run), prompt: Some(prompt.id), ..need });
     }
     needs.extend(
         db.mail_for_the_human(MESSAGES)?.into_iter().map(|posted| of_message(posted.message, agents)),
@@ -132,20 +127,8 @@ fn of_agent(Member { agent, seen, tasks, queued }: &Member, now: Time) -> Option
         .or(seen.detail.clone())
         .or_else(|| Some(format!("on {}", task.as_ref()?.1)))
         .unwrap_or_default();
-    let (workstream, name, run) = (agent.workstream.clone(), agent.name().into(), Some(agent.run.clone()));
-    Some(Need {
-        kind,
-        workstream,
-        name,
-        run,
-        workspace: None,
-        since,
-        headline: headline.into(),
-        detail,
-        task,
-        prompt: None,
-        message: None,
-    })
+    let need = Need::new(kind, &agent.workstream, agent.name(), since, headline, detail);
+    Some(Need { run: Some(agent.run.clone()), task, ..need })
 }
 
 fn of_message(message: Message, agents: &[Member]) -> Need {
@@ -154,17 +137,9 @@ fn of_message(message: Message, agents: &[Member]) -> Need {
     let sender =
         agents.iter().map(|member| &member.agent).find(|it| it.workstream == home && it.name() == name);
     Need {
-        kind: Kind::Message,
-        workstream: home.into(),
-        name: name.into(),
         run: sender.map(|agent| agent.run.clone()).filter(|run| run.started_at <= message.at),
-        workspace: None,
-        since: message.at,
-        headline: "wrote to you".into(),
-        detail: text::excerpt(message.gist(), 300).into(),
-        task: None,
-        prompt: None,
         message: Some(message.id),
+        ..Need::new(Kind::Message, home, name, message.at, "wrote to you", text::excerpt(message.gist(), 300))
     }
 }
 
@@ -184,39 +159,18 @@ fn of_death(Death { workstream, run, reopened }: Death, facts: &Facts) -> Option
         ending.how.starts_with("its ").then(|| ending.how.clone()),
     ];
     let detail = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    let task = reopened.first().cloned();
-    let (name, since) = (run.name.clone(), ending.at);
-    Some(Need {
-        kind: Kind::Died,
-        workstream,
-        name,
-        since,
-        headline,
-        detail,
-        task,
-        run: Some(run),
-        workspace: None,
-        prompt: None,
-        message: None,
-    })
+    let need = Need::new(Kind::Died, &workstream, &run.name, ending.at, &headline, detail);
+    Some(Need { run: Some(run), task: reopened.first().cloned(), ..need })
 }
 
 fn of_workspaces(db: &Db, agents: &[Member], facts: &Facts) -> Result<Vec<Need>> {
-    let need = |kind, workspace: &Workspace, since, headline: &str, detail| Need {
-        kind,
-        workstream: workspace.workstream.clone(),
-        name: workspace.name.clone(),
+    let need = |kind, workspace: &Workspace, since, headline: &str, detail: String| Need {
         run: agents
             .iter()
             .find(|member| member.agent.works_in(workspace))
             .map(|member| member.agent.run.clone()),
         workspace: Some(workspace.clone()),
-        since,
-        headline: headline.into(),
-        detail,
-        task: None,
-        prompt: None,
-        message: None,
+        ..Need::new(kind, &workspace.workstream, &workspace.name, since, headline, detail)
     };
     // Each pair is told once, under the first of the two.
     let conflicts: Vec<_> = facts.overlaps.iter().filter(|overlap| overlap.is_conflict()).collect();
@@ -241,6 +195,29 @@ fn of_workspaces(db: &Db, agents: &[Member], facts: &Facts) -> Result<Vec<Need>>
 }
 
 impl Need {
+    pub(super) fn new(
+        kind: Kind,
+        workstream: &str,
+        name: &str,
+        since: Time,
+        headline: &str,
+        detail: impl Into<String>,
+    ) -> Self {
+        Self {
+            kind,
+            workstream: workstream.into(),
+            name: name.into(),
+            run: None,
+            workspace: None,
+            since,
+            headline: headline.into(),
+            detail: detail.into(),
+            task: None,
+            prompt: None,
+            message: None,
+        }
+    }
+
     /// The same for as long as the need lasts, and different when it arises anew.
     pub fn id(&self) -> String {
         if let Some(id) = self.message {

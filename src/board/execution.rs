@@ -4,7 +4,7 @@ use super::Need;
 use super::attention::Kind;
 use crate::model::job::{Hold, Job, Stage};
 use crate::model::{Result, Time, Uid, Workstream};
-use crate::store::Db;
+use crate::store::{Db, Decision};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Execution {
@@ -57,9 +57,8 @@ pub fn halt(db: &Db, ws: &Workstream) -> Result<Option<String>> {
 
 /// Adds the executor's own needs, and takes out those of agents that it is seeing to.
 pub(super) fn amend_needs(db: &Db, needs: &mut Vec<Need>) -> Result<()> {
-    for decision in db.decisions()? {
-        let need = of_task(Kind::Decision, &decision.workstream, &decision.task, decision.since);
-        needs.push(Need { headline: "is yours to decide".into(), detail: decision.title, ..need });
+    for Decision { workstream, task, title, since, .. } in db.decisions()? {
+        needs.push(of_task(Kind::Decision, &workstream, &task, since, "is yours to decide", &title));
     }
     for ws in db.workstreams()? {
         let Execution { state: Some(state), jobs, .. } = Execution::of(db, &ws)? else { continue };
@@ -70,8 +69,7 @@ pub(super) fn amend_needs(db: &Db, needs: &mut Vec<Need>) -> Result<()> {
                 Some(Hold::Blockers) => (Kind::Held, "cannot start"),
                 _ => continue,
             };
-            let need = of_task(kind, &ws.name, task, job.since);
-            needs.push(Need { headline: headline.into(), detail: job.why.clone(), ..need });
+            needs.push(of_task(kind, &ws.name, task, job.since, headline, &job.why));
         }
         let is_seen_to = |need: &Need| {
             let is_its = |job: &Job| need.run.as_ref().is_some_and(|run| Some(run.token) == job.run);
@@ -90,28 +88,18 @@ pub(super) fn amend_needs(db: &Db, needs: &mut Vec<Need>) -> Result<()> {
         if state == State::Stopped {
             let is_due = |job: &Job| !job.is_stuck() && job.stage != Stage::Waiting;
             let due = jobs.iter().find(|(_, job)| is_due(job)).map(|(task, job)| (task.clone(), job.since));
-            needs.extend(due.or(db.a_ready_job(&ws)?).map(|(task, since)| Need {
-                headline: "has no executor".into(),
-                detail: "it goes no further until mu next runs".into(),
-                ..of_task(Kind::Unattended, &ws.name, &task, since)
-            }));
+            if let Some((task, since)) = due.or(db.a_ready_job(&ws)?) {
+                let detail = "it goes no further until mu next runs";
+                needs.push(of_task(Kind::Unattended, &ws.name, &task, since, "has no executor", detail));
+            }
         }
     }
     Ok(())
 }
 
-fn of_task(kind: Kind, workstream: &str, task: &str, since: Time) -> Need {
+fn of_task(kind: Kind, workstream: &str, task: &str, since: Time, headline: &str, detail: &str) -> Need {
     Need {
-        kind,
-        workstream: workstream.into(),
-        name: task.into(),
-        run: None,
-        workspace: None,
-        since,
-        headline: String::new(),
-        detail: String::new(),
         task: Some((workstream.into(), task.into())),
-        prompt: None,
-        message: None,
+        ..Need::new(kind, workstream, task, since, headline, detail)
     }
 }

@@ -25,6 +25,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 pub use agents::{Death, NewAgent};
 pub use copies::LocalRows;
+pub use jobs::Decision;
 pub use messages::{Only, Selection};
 pub use open::SCHEMA_VERSION;
 pub use prompts::Attempt;

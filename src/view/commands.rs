@@ -38,10 +38,11 @@ pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
                 Diff::Since { commit, file } => vcs.diff(folder, commit, file.as_deref().unwrap_or(".")),
             }])
         }
-        Key::Check(name) => board.checks.iter().find(|check| check.name == *name).map(|check| {
-            let remedies = check.commands.iter().filter(|_| check.level != crate::board::health::Level::Ok);
-            remedies.cloned().chain([suggest::doctor(ws)]).collect()
-        }),
+        Key::Check(name) => board
+            .checks
+            .iter()
+            .find(|check| check.name == *name)
+            .map(|check| check.commands.iter().cloned().chain([suggest::doctor(ws)]).collect()),
         Key::Need(id) => scene.need(id).map(|need| of_need(scene, need)),
         Key::Message(id) => Some(match scene.overview.needs.iter().find(|need| need.message == Some(*id)) {
             Some(need) => of_need(scene, need),

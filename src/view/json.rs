@@ -273,8 +273,7 @@ pub fn entry(entry @ Entry { seq, op }: &Entry) -> Value {
 }
 
 pub fn check(check: &Check) -> Value {
-    let commands = if check.level == crate::board::health::Level::Ok { &[][..] } else { &check.commands };
-    json!({ "name": check.name, "status": check.level, "detail": check.detail, "remedy": check.remedy, "nextSteps": steps(commands) })
+    json!({ "name": check.name, "status": check.level, "detail": check.detail, "remedy": check.remedy, "nextSteps": steps(&check.commands) })
 }
 
 fn need(need: &Need) -> Value {

@@ -80,8 +80,9 @@ impl Check {
         if well { self } else { Self { level, detail: detail.into(), ..self } }
     }
 
+    /// One that has passed needs none.
     pub fn with(self, commands: impl IntoIterator<Item = Suggestion>) -> Self {
-        Self { commands: commands.into_iter().collect(), ..self }
+        if self.level == Level::Ok { self } else { Self { commands: commands.into_iter().collect(), ..self } }
     }
 
     pub fn is_problem(&self) -> bool {

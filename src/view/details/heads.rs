@@ -273,9 +273,7 @@ fn check(page: &mut Page, check: &Check) -> String {
     );
     page.heading(if check.level == Level::Ok { "Why it is checked" } else { "Remedy" });
     page.paragraph(look.line(Role::Text, check.remedy));
-    if check.level != Level::Ok {
-        check.commands.iter().take(NEIGHBOURS).for_each(|next| command(page, next));
-    }
+    check.commands.iter().take(NEIGHBOURS).for_each(|next| command(page, next));
     check.name.into()
 }
 
