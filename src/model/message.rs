@@ -67,13 +67,7 @@ pub enum Stage {
 
 impl Mark {
     pub fn stage(&self) -> Stage {
-        match self.delivery {
-            _ if self.acked_at.is_some() => Stage::Acknowledged,
-            Delivery::Queued | Delivery::Sending | Delivery::Handed => Stage::Queued,
-            Delivery::Delivered => Stage::Delivered,
-            Delivery::Refused => Stage::Refused,
-            Delivery::Unknown => Stage::Unknown,
-        }
+        if self.acked_at.is_some() { Stage::Acknowledged } else { self.delivery.stage() }
     }
 }
 

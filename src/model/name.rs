@@ -67,6 +67,11 @@ pub fn split_ref(reference: &str) -> (Option<&str>, &str) {
     reference.split_once('/').map_or((None, reference), |(workstream, name)| (Some(workstream), name))
 }
 
+/// The name, with its workstream unless that is `here`.
+pub fn seen_from(here: &str, workstream: &str, name: &str) -> String {
+    if workstream == here { name.into() } else { format!("{workstream}/{name}") }
+}
+
 /// Whether an agent's name has the recommended shape, `<role>-<n>`.
 pub fn is_conventional(agent: &str) -> bool {
     agent.split_once('-').is_some_and(|(_, n)| n.parse::<u32>().is_ok())

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use strum::{Display, EnumString};
 
+use super::message::Stage;
 use super::{Time, Uid};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -91,12 +92,12 @@ impl Prompt {
 
 impl Delivery {
     /// One of the four that users see.
-    pub fn word(self) -> &'static str {
+    pub fn stage(self) -> Stage {
         match self {
-            Self::Queued | Self::Sending | Self::Handed => "queued",
-            Self::Delivered => "delivered",
-            Self::Refused => "refused",
-            Self::Unknown => "unknown",
+            Self::Queued | Self::Sending | Self::Handed => Stage::Queued,
+            Self::Delivered => Stage::Delivered,
+            Self::Refused => Stage::Refused,
+            Self::Unknown => Stage::Unknown,
         }
     }
 }

@@ -60,7 +60,7 @@ impl Vcs {
 impl Workspace {
     /// With its workstream, unless that is `here`.
     pub fn label(&self, here: &str) -> String {
-        if self.workstream == here { self.name.clone() } else { format!("{}/{}", self.workstream, self.name) }
+        super::name::seen_from(here, &self.workstream, &self.name)
     }
 }
 

@@ -23,8 +23,8 @@ pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
         }
         Key::Workspace(name) => scene.desk(name).map(of_desk),
         Key::Diff(folder, diff) => {
-            let desk = board.workspaces.iter().find(|desk| desk.workspace.path == *folder);
-            let vcs = desk
+            let vcs = scene
+                .desk_at(folder)
                 .map(|desk| desk.workspace.vcs)
                 .or(board.project.as_ref().map(|it| it.vcs))
                 .unwrap_or_default();
@@ -147,7 +147,7 @@ fn of_work(
     kind: Kind,
     Workspace { workstream: ws, name, path, .. }: &Workspace,
 ) -> Vec<Suggestion> {
-    let desk = scene.board.workspaces.iter().find(|desk| desk.workspace.path == *path);
+    let desk = scene.desk_at(path);
     let first = match kind {
         _ if desk.is_some_and(|desk| desk.conflicts().any(|conflict| conflict.other.is_none())) => {
             suggest::refresh(ws, name)

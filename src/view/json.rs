@@ -150,7 +150,7 @@ pub fn agent(member @ Member { agent, seen, tasks, .. }: &Member) -> Value {
 }
 
 pub fn receipt(prompt: &Prompt) -> Value {
-    json!({ "msgId": prompt.id, "delivery": prompt.delivery.word(), "delivered": prompt.delivery == Delivery::Delivered, "reason": prompt.why })
+    json!({ "msgId": prompt.id, "delivery": prompt.delivery.stage().to_string(), "delivered": prompt.delivery == Delivery::Delivered, "reason": prompt.why })
 }
 
 pub fn message(message: &Message) -> Value {
@@ -170,7 +170,7 @@ pub fn message(message: &Message) -> Value {
 }
 
 pub fn posted(posted: &Posted) -> Value {
-    let mark = |Mark { recipient, delivery, acked_at, is_verified }: &Mark| json!({ "name": recipient, "delivery": delivery.word(), "ackedAt": acked_at, "verified": is_verified });
+    let mark = |Mark { recipient, delivery, acked_at, is_verified }: &Mark| json!({ "name": recipient, "delivery": delivery.stage().to_string(), "ackedAt": acked_at, "verified": is_verified });
     let mut value = message(&posted.message);
     value["marks"] = posted.marks.iter().map(mark).collect();
     value

@@ -22,6 +22,8 @@ pub mod timeline;
 pub mod usage;
 pub mod wall;
 
+use std::path::Path;
+
 pub use cards::Card;
 pub use header::status_line;
 pub use ids::Ids;
@@ -63,6 +65,15 @@ impl<'a> Scene<'a> {
 
     pub fn desk(&self, name: &str) -> Option<&'a Desk> {
         self.board.workspaces.iter().find(|desk| desk.workspace.name == name)
+    }
+
+    pub fn desk_at(&self, folder: &Path) -> Option<&'a Desk> {
+        self.board.workspaces.iter().find(|desk| desk.workspace.path == folder)
+    }
+
+    /// A task's id, without the start that most of them share.
+    pub fn short(&self, id: &str) -> String {
+        self.ids.short(id, self.look.glyphs.ellipsis)
     }
 
     pub fn need(&self, id: &str) -> Option<&'a Need> {

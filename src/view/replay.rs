@@ -14,7 +14,7 @@ pub fn banner(scene: Scene, past: &Past, now: Time, room: usize) -> [Line<'stati
     let mut headline = vec![look.span(Role::Attention, " THE PAST "), text::spaces(1)];
     headline.extend(look.dotted([look.span(Role::Strong, when)].into_iter().chain(seen)));
     if let Some(event) = scene.board.activity.first() {
-        let (verb, rest) = cards::event_words(look, event, &scene.ids.short(&event.subject, glyphs.ellipsis));
+        let (verb, rest) = cards::event_words(look, event, &scene.short(&event.subject));
         headline.extend([
             look.quiet(format!(" {} ", glyphs.dot)),
             look.span(Role::Agent, format!("{} ", event.actor)),

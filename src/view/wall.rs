@@ -7,6 +7,7 @@ use super::dashboard::{border, caption, paint};
 use super::{Role, Scene, cards, details, text};
 use crate::board::Member;
 use crate::model::AgentState;
+use crate::model::name::seen_from;
 use crate::mux::wall::{MOST_PANES, Shown};
 
 /// The smallest tile that is worth reading.
@@ -69,14 +70,9 @@ pub fn draw(
     let (role, glyph) = look.agent_mark(seen.state);
     let is_calm = matches!(seen.state, AgentState::NeedsInput | AgentState::Starting | AgentState::Unknown);
     let inner = border(buffer, area, look, if is_calm { Role::Border } else { role });
-    let elsewhere =
-        (agent.workstream != scene.board.workstream.name).then(|| format!("{}/", agent.workstream));
-    let name = look.span(
-        if is_selected { Role::Selected } else { Role::Agent },
-        elsewhere.unwrap_or_default() + agent.name(),
-    );
-    let task =
-        tasks.first().map(|(_, task)| look.span(Role::Id, scene.ids.short(task, look.glyphs.ellipsis)));
+    let name = seen_from(&scene.board.workstream.name, &agent.workstream, agent.name());
+    let name = look.span(if is_selected { Role::Selected } else { Role::Agent }, name);
+    let task = tasks.first().map(|(_, task)| look.span(Role::Id, scene.short(task)));
     let title =
         [vec![look.span(role, format!("{glyph} "))], look.dotted([name].into_iter().chain(task))].concat();
     let foot =

@@ -150,10 +150,8 @@ pub fn member(context: &Context, agent: Agent, facts: &Facts) -> Result<Member> 
 
 /// The fields of an agent, one on each line.
 pub fn describe(Member { agent, seen, tasks, queued }: &Member) -> Vec<String> {
-    let tasks: Vec<_> = tasks
-        .iter()
-        .map(|(ws, task)| if *ws == agent.workstream { task.clone() } else { format!("{ws}/{task}") })
-        .collect();
+    let tasks: Vec<_> =
+        tasks.iter().map(|(ws, task)| model::name::seen_from(&agent.workstream, ws, task)).collect();
     let fields = [
         ("state", format!("{} for {}: {}", seen.state, seen.since.age(sys::now()), seen.why)),
         ("says", model::text::line(seen.detail.as_deref().unwrap_or_default()).into()),

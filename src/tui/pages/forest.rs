@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::StatefulWidget;
 use tui_tree_widget::{Tree, TreeItem, TreeState};
@@ -127,7 +127,7 @@ impl Rows for Forest {
 
     fn draw(&mut self, buffer: &mut Buffer, area: Rect, env: Env) {
         let (scene, look) = (env.scene, env.scene.look);
-        let inner = Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }.intersection(area);
+        let inner = area.inner(Margin::new(1, 0));
         let in_view = &self.rows[self.cursor.follow(area, self.rows.len())];
         let Some(&first) = in_view.first() else {
             return paint(buffer, area, [look.line(Role::Quiet, " No task to show")]);
@@ -261,7 +261,7 @@ fn unroll(plan: &Plan, shown: &[usize]) -> Vec<Node> {
 fn label(Env { scene, .. }: Env, index: usize, is_repeat: bool) -> Line<'static> {
     let (plan, look) = (&scene.board.plan, scene.look);
     let (task, (role, glyph, _)) = (&plan.tasks[index], look.task_mark(plan, index));
-    let name = format!(" {}", scene.ids.short(&task.name, look.glyphs.ellipsis));
+    let name = format!(" {}", scene.short(&task.name));
     let mut spans = vec![
         look.span(role, glyph),
         look.span(if task.is_closed() || is_repeat { Role::Quiet } else { Role::Id }, name),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::Span;
 
 use super::{Env, Filter, Rows, Sieve, distance};
@@ -273,7 +273,7 @@ impl Rows for Graph {
     }
 
     fn draw(&mut self, buffer: &mut Buffer, area: Rect, env: Env) {
-        let area = Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }.intersection(area);
+        let area = area.inner(Margin::new(1, 0));
         let area = split(area, usize::from(area.height >= 2 * ROOMY)).1;
         let about = self.index().filter(|_| area.height >= ROOMY);
         let about = about.map(|task| details::about(env.scene, task, area.width.into())).unwrap_or_default();

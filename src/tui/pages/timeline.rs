@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::{Env, Filter, Rows, Sieve, distance};
@@ -196,7 +196,7 @@ impl Rows for Timeline {
     }
 
     fn draw(&mut self, buffer: &mut Buffer, area: Rect, env: Env) {
-        let area = Rect { x: area.x + 1, width: area.width.saturating_sub(2), ..area }.intersection(area);
+        let area = area.inner(Margin::new(1, 0));
         let (look, height) = (env.scene.look, usize::from(area.height));
         let (lanes, chart) = split(area, (2 * self.shown.len() + 2).min((height * 2 / 3) & !1));
         let why = match self.content.as_deref() {

@@ -11,7 +11,7 @@ pub fn activity(scene: Scene) -> Table {
     let row = move |index: usize| {
         let event = &events[index];
         let within_a_day = scene.now.since(event.at).as_secs() < 86_400;
-        let subject = scene.ids.short(&event.subject, look.glyphs.ellipsis);
+        let subject = scene.short(&event.subject);
         let (verb, rest) = event_words(look, event, &subject);
         let time = event.at.local(&look.zone, if within_a_day { "%H:%M:%S" } else { "%b %d" });
         let cells = vec![look.line(Role::Quiet, time), look.line(Role::Agent, &event.actor), verb, rest];

@@ -15,7 +15,7 @@ pub fn agents(scene: Scene, size: Size) -> Table {
         let (role, glyph) = look.agent_mark(seen.state);
         let task = tasks.first().map_or(look.line(Role::Quiet, look.glyphs.none), |(_, task)| {
             let more = if tasks.len() > 1 { format!(" +{}", tasks.len() - 1) } else { String::new() };
-            look.line(Role::Id, scene.ids.short(task, look.glyphs.ellipsis) + &more)
+            look.line(Role::Id, scene.short(task) + &more)
         });
         let cells = vec![
             look.line(role, glyph),

@@ -2,14 +2,13 @@
 
 use crate::board::Need;
 use crate::model::Time;
+use crate::model::name::seen_from;
 use crate::view::table::{Column, Row};
 use crate::view::{Key, Look, Role, Table, text};
 
 /// An agent outside the workstream `here` is named with its own.
 pub fn needs<'a>(look: &'a Look, needs: &'a [Need], here: &'a str, now: Time) -> Table<'a> {
-    let name = move |need: &Need| {
-        if need.workstream == here { need.name.clone() } else { format!("{}/{}", need.workstream, need.name) }
-    };
+    let name = move |need: &Need| seen_from(here, &need.workstream, &need.name);
     let row = move |index: usize| {
         let need = &needs[index];
         let (role, glyph, loud) = look.need_mark(need.kind);

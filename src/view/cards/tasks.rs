@@ -54,13 +54,13 @@ pub fn blocked(scene: Scene) -> Table {
         let others = plan.open_blockers(task).count() - 1;
         vec![
             vec![look.quiet(format!("{} ", look.glyphs.waits_for)), look.span(role, glyph)].into(),
-            look.line(Role::Text, scene.ids.short(&plan.tasks[first].name, look.glyphs.ellipsis)),
+            look.line(Role::Text, scene.short(&plan.tasks[first].name)),
             look.line(Role::Quiet, if others > 0 { format!("+{}", others.min(99)) } else { String::new() }),
         ]
     };
     let columns = [Column::left(3).close(), Column::names(scene.ids.width).close(), Column::left(3).close()];
     let mut table = table(scene, Some(&plan.blocked), &columns, "Nothing waits for another task", middle);
-    let top = plan.top_blocker().map(|task| scene.ids.short(&plan.tasks[task].name, look.glyphs.ellipsis));
+    let top = plan.top_blocker().map(|task| scene.short(&plan.tasks[task].name));
     table.summary.extend(top.map(|name| look.quiet(format!("most by {name}"))));
     table
 }
@@ -118,7 +118,7 @@ fn table<'a>(
             _ if plan.is_critical(index) => look.line(Role::Critical, look.glyphs.critical),
             _ => Line::default(),
         };
-        let id = look.line(Role::Id, scene.ids.short(&task.name, look.glyphs.ellipsis));
+        let id = look.line(Role::Id, scene.short(&task.name));
         let cells = [vec![mark, id], middle(row, index), vec![look.line(Role::Quiet, &task.title)]].concat();
         Row { cells, is_fresh: scene.is_fresh(task.updated_at) }
     };

@@ -20,8 +20,7 @@ pub fn tracks(scene: Scene) -> Table {
             None if track.parked => look.quiet("parked"),
             None => look.tally(Role::Active, track.active, "taken").unwrap_or_default(),
         };
-        let names: Vec<_> =
-            goals(index).map(|goal| scene.ids.short(&goal.name, look.glyphs.ellipsis)).collect();
+        let names: Vec<_> = goals(index).map(|goal| scene.short(&goal.name)).collect();
         let mut ends = vec![look.span(Role::Id, names.join(", "))];
         if let [only] = track.goals[..] {
             let gap = text::spaces(scene.ids.width.saturating_sub(ends[0].width()) + 2);

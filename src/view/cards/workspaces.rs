@@ -50,7 +50,7 @@ pub fn workspaces(scene: Scene) -> Table {
 /// All changes since the fork, the uncommitted ones, each commit, then each changed file.
 pub fn work<'a>(scene: Scene<'a>, workspace: &'a Workspace, work: &'a Work) -> Table<'a> {
     let (look, Work { fork, commits, files }) = (scene.look, work);
-    let desk = scene.board.workspaces.iter().find(|desk| desk.workspace.path == workspace.path);
+    let desk = scene.desk_at(&workspace.path);
     let since = |from: &str, file: Option<&String>| Diff::Since { commit: from.into(), file: file.cloned() };
     let uncommitted = files.iter().filter(|file| file.is_uncommitted).count();
     let plain = move |mark: Line<'static>, words: String| {

@@ -90,10 +90,10 @@ fn task(page: &mut Page, scene: Scene, index: usize) -> String {
     if plan.is_blocked(index)
         && plan.open_blockers(index).any(|blocker| plan.open_blockers(blocker).next().is_some())
     {
-        tasks(page, scene, "Root cause", &plan.root_causes(index), NEIGHBOURS);
+        tasks(page, scene, "Root cause", &plan.root_causes(index));
     }
-    tasks(page, scene, "Blocked by", plan.graph.next(index, Toward::Blockers), NEIGHBOURS);
-    tasks(page, scene, "Blocks", plan.graph.next(index, Toward::Dependents), NEIGHBOURS);
+    tasks(page, scene, "Blocked by", plan.graph.next(index, Toward::Blockers));
+    tasks(page, scene, "Blocks", plan.graph.next(index, Toward::Dependents));
     task.name.clone()
 }
 
@@ -121,8 +121,7 @@ pub fn about(scene: Scene, index: usize, room: usize) -> Vec<Line<'static>> {
         let with = |wanted| all.iter().filter(move |&&task| rank(task) == wanted);
         let (mut row, mut left) = (Line::from(look.span(role, format!("{label:LABEL$}"))), all.len());
         for &other in (0..3).flat_map(with) {
-            let ((role, glyph, _), id) =
-                (look.task_mark(plan, other), scene.ids.short(&plan.tasks[other].name, look.glyphs.ellipsis));
+            let ((role, glyph, _), id) = (look.task_mark(plan, other), scene.short(&plan.tasks[other].name));
             if row.width() + id.len() + if left > 1 { 16 } else { 2 } > room {
                 break;
             }
@@ -156,28 +155,27 @@ fn track(page: &mut Page, scene: Scene, position: usize) -> String {
     let those = |test: &dyn Fn(usize) -> bool| {
         track.tasks.iter().copied().filter(|&task| test(task)).collect::<Vec<_>>()
     };
-    tasks(page, scene, "Goals", &track.goals, NEIGHBOURS);
+    tasks(page, scene, "Goals", &track.goals);
     tasks(
         page,
         scene,
         "In progress",
         &those(&|task| plan.tasks[task].status() == crate::model::Status::InProgress),
-        NEIGHBOURS,
     );
-    tasks(page, scene, "Ready", &those(&|task| plan.is_ready(task)), NEIGHBOURS);
+    tasks(page, scene, "Ready", &those(&|task| plan.is_ready(task)));
     format!("Track of {}", plan.tasks[track.goals[0]].name)
 }
 
 /// A heading and some of `list`, the unclosed first.
-fn tasks(page: &mut Page, scene: Scene, heading: &str, list: &[usize], most: usize) {
+fn tasks(page: &mut Page, scene: Scene, heading: &str, list: &[usize]) {
     let (plan, look) = (&scene.board.plan, scene.look);
     if list.is_empty() {
         return;
     }
     page.heading(heading);
     let with = |closed| list.iter().filter(move |&&task| plan.is_closed(task) == closed);
-    let shown: Vec<_> = with(false).chain(with(true)).take(most).collect();
-    let id = |task: usize| scene.ids.short(&plan.tasks[task].name, look.glyphs.ellipsis);
+    let shown: Vec<_> = with(false).chain(with(true)).take(NEIGHBOURS).collect();
+    let id = |task: usize| scene.short(&plan.tasks[task].name);
     let widest = shown.iter().map(|&&task| text::width(&id(task))).max().unwrap_or(0);
     for &index in shown {
         let (task, (role, glyph, _)) = (&plan.tasks[index], look.task_mark(plan, index));
@@ -189,7 +187,8 @@ fn tasks(page: &mut Page, scene: Scene, heading: &str, list: &[usize], most: usi
         page.row(vec![look.span(role, glyph), id, holder.unwrap_or_default(), look.quiet(&task.title)]);
     }
     page.lines.extend(
-        (list.len() > most).then(|| look.line(Role::Quiet, format!("  +{} more", list.len() - most))),
+        (list.len() > NEIGHBOURS)
+            .then(|| look.line(Role::Quiet, format!("  +{} more", list.len() - NEIGHBOURS))),
     );
 }
 

@@ -33,8 +33,7 @@ pub fn lane<'a>(
             continue;
         };
         let ((role, glyph, _), width) = (outcome(look, claim), (run.len() - 1).max(1));
-        let name =
-            task(claim).map_or("deleted".into(), |task| scene.ids.short(&task.name, look.glyphs.ellipsis));
+        let name = task(claim).map_or("deleted".into(), |task| scene.short(&task.name));
         let name = claim.phase.iter().fold(name, |name, phase| format!("{name} {phase}"));
         let words = if width > 3 {
             text::clip(format!("{glyph} {name}").into(), width, look.glyphs.ellipsis).to_string()
