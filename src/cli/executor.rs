@@ -69,7 +69,7 @@ pub struct Next {
     #[arg(long, value_name = "COUNT")]
     budget_tokens: Option<u64>,
     /// Start nothing after this long
-    #[arg(long, value_name = "MINUTES", value_parser = minutes)]
+    #[arg(long, value_name = "MINUTES", value_parser = input::minutes)]
     budget_minutes: Option<Duration>,
 }
 
@@ -94,11 +94,6 @@ pub struct Which {
     /// Every workstream
     #[arg(long, conflicts_with_all = ["name", "workstream"])]
     all: bool,
-}
-
-fn minutes(value: &str) -> Result<Duration> {
-    let span = value.parse::<f64>().ok().and_then(|minutes| Duration::try_from_secs_f64(minutes * 60.0).ok());
-    span.ok_or_else(|| Error::usage(format!("{value:?} is not a number of minutes")))
 }
 
 pub fn auto(context: &mut Context, args: &Auto) -> Result<Reply> {
@@ -163,14 +158,15 @@ pub fn next(context: &mut Context, args: &Next) -> Result<()> {
                     return drop(out.lines(obstacles(outlook).filter(|_| !is_json)).and(out.flush()));
                 }
             };
-            let line = text::line(format!("{subject} {words}").trim()).into_owned();
-            events.push(
-                json!({ "at": at, "taskName": (!subject.is_empty()).then_some(subject), "text": words }),
-            );
-            // The work goes on even if nobody reads.
-            let _ = out
-                .lines((!out.is_json).then(|| format!("{}  {line}", at.local(&zone, "%H:%M:%S"))))
-                .and(out.flush());
+            if is_json {
+                events.push(
+                    json!({ "at": at, "taskName": (!subject.is_empty()).then_some(subject), "text": words }),
+                );
+            } else {
+                let words = text::line(format!("{subject} {words}").trim()).into_owned();
+                // The work goes on even if nobody reads.
+                let _ = out.lines([format!("{}  {words}", at.local(&zone, "%H:%M:%S"))]).and(out.flush());
+            }
         })?,
     };
     let Outlook { halt, starts, under_way, held, queued } = &outlook;

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::str::FromStr;
+use std::time::Duration;
 
 use strum::VariantNames;
 
@@ -78,4 +79,18 @@ pub fn note(argument: &str) -> Result<String> {
 /// For a count in which 0 means all.
 pub fn limit(count: usize) -> Option<usize> {
     (count > 0).then_some(count)
+}
+
+pub fn seconds(value: &str) -> Result<Duration> {
+    span(value, 1.0, "seconds")
+}
+
+pub fn minutes(value: &str) -> Result<Duration> {
+    span(value, 60.0, "minutes")
+}
+
+fn span(value: &str, seconds_each: f64, units: &str) -> Result<Duration> {
+    let span =
+        value.parse().ok().and_then(|count: f64| Duration::try_from_secs_f64(count * seconds_each).ok());
+    span.ok_or_else(|| Error::usage(format!("{value:?} is not a number of {units}, such as 90 or 0.5")))
 }

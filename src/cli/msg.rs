@@ -7,10 +7,11 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::output::Reply;
+use super::wait::place;
 use super::{Context, complete, input, wait};
+use crate::crew::wait::Noun;
 use crate::crew::{Draft, Ref};
 use crate::model::message::{HUMAN, Mailbox, Message, Posted};
-use crate::model::name::split_ref;
 use crate::model::text::{count, some_of};
 use crate::model::{Error, Result, suggest};
 use crate::store::{Only, Selection};
@@ -70,7 +71,7 @@ pub struct Inbox {
     #[arg(long)]
     wait: bool,
     /// Give up after this long, with exit 5; 0 for never
-    #[arg(long, default_value = "600", value_name = "SECONDS", value_parser = wait::seconds, requires = "wait")]
+    #[arg(long, default_value = "600", value_name = "SECONDS", value_parser = input::seconds, requires = "wait")]
     timeout: Duration,
 }
 
@@ -106,7 +107,7 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
 fn send(context: &mut Context, args: &Send) -> Result<Reply> {
     let (mut workstream, mut to) = (None, Vec::new());
     for word in input::values("TO", &[args.to.to_lowercase()])? {
-        let at = address(context, &word)?;
+        let at = place(context, Noun::Mail, &word)?;
         if *workstream.get_or_insert_with(|| at.workstream.clone()) != at.workstream {
             return Err(Error::usage("the recipients of one message have to be in one workstream"));
         }
@@ -128,14 +129,6 @@ fn send(context: &mut Context, args: &Send) -> Result<Reply> {
         .next([suggest::thread(&id.to_string())]))
 }
 
-/// A qualified name stands on its own, so that an agent can answer one of another workstream.
-fn address(context: &Context, word: &str) -> Result<Ref> {
-    match split_ref(word) {
-        (Some(workstream), name) => Ok(Ref { workstream: workstream.into(), name: name.into() }),
-        _ => context.agent_reference(word),
-    }
-}
-
 /// The caller's mailbox, by name.
 pub fn own(context: &Context) -> Result<Ref> {
     let Mailbox { name, .. } = context.crew.own_mailbox(|| Ok(context.workstream()?.uid))?;
@@ -144,8 +137,10 @@ pub fn own(context: &Context) -> Result<Ref> {
 }
 
 fn inbox(context: &mut Context, args: &Inbox) -> Result<Reply> {
-    let whose =
-        args.name.as_ref().map_or_else(|| own(context), |name| address(context, &name.to_lowercase()))?;
+    let whose = args
+        .name
+        .as_ref()
+        .map_or_else(|| own(context), |name| place(context, Noun::Mail, &name.to_lowercase()))?;
     let (mut only, mut after) = (if args.unacked { Only::Unacked } else { Only::Any }, args.after);
     if args.wait {
         (only, after) = (Only::Unacked, Some(wait::for_mail(context, &whose, after, args.timeout)? - 1));

@@ -20,7 +20,7 @@ const RECOGNISED_CHARS: usize = 40;
 impl Crew {
     /// `shown` is the id of the dialog that the user saw. Returns what was asked.
     pub fn answer(&mut self, agent: &Ref, allow: bool, shown: Option<&str>) -> Result<String> {
-        let (ws, agent) = self.find(agent)?;
+        let (ws, agent) = self.agent(agent)?;
         let name = agent.name();
         if self.caller.agent.as_ref().is_some_and(|caller| caller.id == agent.id) {
             return Err(Error::conflict("OwnDialogError", format!("{name} cannot answer its own dialog")));
@@ -98,7 +98,7 @@ impl Crew {
 
     /// Ends the running turn, and waits until it has ended. Says whether there was one.
     pub fn abort(&mut self, agent: &Ref, patience: Duration) -> Result<bool> {
-        let (ws, agent) = self.find(agent)?;
+        let (ws, agent) = self.agent(agent)?;
         let _turn = self.turn_at(agent.run.token)?;
         self.end_turn(&ws, &agent, patience)
     }
@@ -150,7 +150,7 @@ impl Crew {
 
     /// Signals what the agent is running, and never the agent itself. Returns the process groups.
     pub fn kick(&mut self, agent: &Ref, signal: Signal) -> Result<Vec<i32>> {
-        let (ws, agent) = self.find(agent)?;
+        let (ws, agent) = self.agent(agent)?;
         let run = &agent.run;
         // This shows that the pid is still the pane's.
         Opened::of(run, self.db().mark()?).session_id()?;
@@ -191,11 +191,6 @@ impl Crew {
             goes_on
         });
         goes_on
-    }
-
-    fn find(&self, agent: &Ref) -> Result<(Workstream, Agent)> {
-        let ws = self.db().workstream(&agent.workstream)?;
-        self.db().agent(&ws, &agent.name).map(|agent| (ws, agent))
     }
 
     fn mention(&mut self, ws: &Workstream, name: &str, intent: &'static str, words: String) -> Result<()> {

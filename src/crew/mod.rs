@@ -51,7 +51,7 @@ pub use workspaces::{Freed, Freeing, Landed, Refreshed, Removed, Staleness};
 pub use workstreams::{Created, Teardown};
 
 use crate::history::{Action, Subject};
-use crate::model::{Result, Task, Workstream};
+use crate::model::{Agent, Result, Task, Workstream};
 use crate::store::{Db, Writer};
 use crate::sys::{Paths, lock};
 
@@ -101,6 +101,11 @@ impl Crew {
 
     pub fn db(&self) -> &Db {
         &self.writer
+    }
+
+    pub fn agent(&self, named: &Ref) -> Result<(Workstream, Agent)> {
+        let ws = self.db().workstream(&named.workstream)?;
+        self.db().agent(&ws, &named.name).map(|agent| (ws, agent))
     }
 
     /// Writes the user's own line in the log, and returns its `seq`.

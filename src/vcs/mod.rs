@@ -85,6 +85,17 @@ pub fn own_commits(workspace: &Workspace) -> Result<(Standing, Vec<Commit>)> {
     repo.objects().unlanded(&standing, Some(&workspace.fork), usize::MAX).map(|commits| (standing, commits))
 }
 
+/// The commit that `revision` names, if any, and those that a workspace has beyond it, newest first.
+pub fn commits_since(
+    Workspace { vcs, path, root, .. }: &Workspace,
+    revision: &str,
+) -> Result<Option<(String, Vec<Commit>)>> {
+    let repo = repo(*vcs, root)?;
+    let Some(start) = repo.resolve(revision)? else { return Ok(None) };
+    let commits = repo.objects().log(&[&checkout(*vcs, path)?.head()?, "--not", &start], usize::MAX)?;
+    Ok(Some((start, commits)))
+}
+
 /// How many commits of its base a workspace lacks, if that can be told.
 pub fn behind(Workspace { vcs, path, root, base, .. }: &Workspace) -> Option<usize> {
     checkout(*vcs, path).ok()?.behind(&*repo(*vcs, root).ok()?, base).ok()?

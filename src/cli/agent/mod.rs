@@ -54,7 +54,7 @@ pub enum Verb {
         #[command(flatten)]
         agent: Name,
         /// How long the turn may take to end
-        #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = super::wait::seconds)]
+        #[arg(long, default_value = "30", value_name = "SECONDS", value_parser = input::seconds)]
         timeout: Duration,
     },
     /// Signal the tool that an agent is stuck in
@@ -214,8 +214,7 @@ fn list(context: &mut Context) -> Result<()> {
 fn show(context: &mut Context, name: &str, lines: usize) -> Result<()> {
     let (agent, facts) = (context.agent_reference(name)?, Facts::of_panes(context.crew.db(), &[])?);
     reconcile(context, &facts)?;
-    let db = context.crew.db();
-    let member = member(context, db.agent(&db.workstream(&agent.workstream)?, &agent.name)?, &facts)?;
+    let member = member(context, context.crew.agent(&agent)?.1, &facts)?;
     let (scrollback, _) = context.crew.read(&agent, input::limit(lines))?;
     let whose = Whose::Run(member.agent.run.token);
     context.crew.collect_usage(whose)?;

@@ -35,7 +35,7 @@ pub struct Send {
     #[arg(long)]
     wait: bool,
     /// How long --interrupt may take (30), and how long --wait waits (1500)
-    #[arg(long, value_name = "SECONDS", value_parser = wait::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = input::seconds)]
     timeout: Option<Duration>,
     /// Refuse if its workspace is 10 or more commits behind
     #[arg(long)]
@@ -161,8 +161,7 @@ pub fn abort(context: &mut Context, name: &str, patience: Duration) -> Result<()
     } else {
         format!("{} is in no turn (no change)", agent.name)
     };
-    let db = context.crew.db();
-    let queued = db.queued_prompts(db.agent(&db.workstream(&agent.workstream)?, &agent.name)?.run.token)?;
+    let queued = context.crew.db().queued_prompts(context.crew.agent(&agent)?.1.run.token)?;
     let reply = Reply::new(line, json!({ "agentName": agent.name, "wasBusy": was_busy }));
     context.out.reply(
         reply

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Claim, Close, Evidenced};
 use crate::cli::output::Reply;
-use crate::cli::workspace::{self, Freshness};
+use crate::cli::workspace::Freshness;
 use crate::cli::{Context, input};
 use crate::crew::{self, Claimant, Closing, Moved, Ref};
 use crate::model::name::split_ref;
@@ -96,7 +96,7 @@ pub fn close(context: &mut Context, args: &Close) -> Result<Reply> {
         .line(
             (!moved.unblocked.is_empty()).then(|| format!("  now ready: {}", some_of(&moved.unblocked, 12))),
         )
-        .next(workspace::after_close(context, &moved.task))
+        .next(context.crew.advice_on_closing(&moved.task))
         .next([suggest::next(ws)]))
 }
 

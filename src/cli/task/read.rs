@@ -39,8 +39,7 @@ pub fn owned_by(context: &mut Context, agent: &str, everywhere: bool, include_cl
     let agents = if everywhere {
         db.agents_named(agent)?
     } else {
-        let agent = context.agent_reference(agent)?;
-        vec![db.agent(&db.workstream(&agent.workstream)?, &agent.name)?]
+        vec![context.crew.agent(&context.agent_reference(agent)?)?.1]
     };
     let owned = agents.iter().map(|agent| db.owned_by(agent.id)).collect::<Result<Vec<_>>>()?.concat();
     let shown = owned.iter().filter(|(_, task)| include_closed || !task.is_closed());

@@ -8,7 +8,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{self, SignalKind};
 
 use super::{Events, OnStall, STUCK_AFTER, TIMEOUT, failure, limit, place, snapshot, warn_of};
-use crate::cli::{Context, msg};
+use crate::cli::{Context, input, msg};
 use crate::crew::wait::{End, Event, Happening, Noun, Target, Terms, Waited, Waiter, Watch};
 use crate::model::suggest::Shell;
 use crate::model::{Error, Result, Status, Suggestion, Uid, suggest};
@@ -24,7 +24,7 @@ pub fn after_send(
     prompt: Uid,
     timeout: Option<Duration>,
 ) -> Result<()> {
-    let (timeout, stuck_after) = (timeout.unwrap_or(super::seconds(TIMEOUT)?), super::seconds(STUCK_AFTER)?);
+    let (timeout, stuck_after) = (timeout.unwrap_or(input::seconds(TIMEOUT)?), input::seconds(STUCK_AFTER)?);
     answer(
         context,
         &Events {

@@ -51,10 +51,10 @@ struct Flags {
     #[arg(long)]
     first: bool,
     /// Give up after this long, with exit 5; 0 for never
-    #[arg(long, default_value = "600", value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, default_value = "600", value_name = "SECONDS", value_parser = input::seconds)]
     timeout: Duration,
     /// An agent that has been stopped for this long has stalled; 0 for never
-    #[arg(long, default_value = "300", value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, default_value = "300", value_name = "SECONDS", value_parser = input::seconds)]
     stuck_after: Duration,
     /// What to do about a stall
     #[arg(long, default_value = "warn", value_name = "ACTION")]
@@ -77,10 +77,10 @@ pub struct Events {
     #[arg(long)]
     all: bool,
     /// Return a heartbeat after this long; 0 for never
-    #[arg(long, default_value = TIMEOUT, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, default_value = TIMEOUT, value_name = "SECONDS", value_parser = input::seconds)]
     timeout: Duration,
     /// An agent that has been stopped for this long has stalled; 0 for never
-    #[arg(long, default_value = STUCK_AFTER, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, default_value = STUCK_AFTER, value_name = "SECONDS", value_parser = input::seconds)]
     stuck_after: Duration,
     /// What to do about a stall
     #[arg(long, default_value = "exit", value_name = "ACTION")]
@@ -94,18 +94,13 @@ enum OnStall {
     Exit,
 }
 
-pub(super) fn seconds(value: &str) -> Result<Duration> {
-    let span = value.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    span.ok_or_else(|| Error::usage(format!("{value:?} is not a number of seconds, such as 90 or 0.5")))
-}
-
 /// For a span in which 0 means for ever.
 fn limit(span: Duration) -> Option<Duration> {
     (!span.is_zero()).then_some(span)
 }
 
-/// One wait can span workstreams, so a qualified name need not agree with `--workstream`.
-fn place(context: &Context, noun: Noun, name: &str) -> Result<Ref> {
+/// A wait can span workstreams and a message can cross them, so a qualified name need not agree with `--workstream`.
+pub(super) fn place(context: &Context, noun: Noun, name: &str) -> Result<Ref> {
     match (split_ref(name), noun) {
         ((Some(workstream), name), _) => Ok(Ref { workstream: workstream.into(), name: name.into() }),
         (_, Noun::Task) => context.reference(name),

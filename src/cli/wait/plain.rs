@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Agents, Flags, OnStall, Tasks, failure, limit, place, read_pane, snapshot, warn_of};
+use crate::cli::Context;
 use crate::cli::output::Reply;
-use crate::cli::{Context, workspace};
 use crate::crew::Ref;
 use crate::crew::wait::{Cursor, End, Event, Noun, Target, Terms, Waiter, Watch};
 use crate::model::{AgentState, Error, Result, Status, Suggestion, Time, suggest, text};
@@ -150,7 +150,7 @@ fn hints(context: &Context, watch: &Watch) -> Vec<Suggestion> {
     if watch.target.noun == Noun::Agent || watch.sight.stalled.is_some() {
         return read_pane(watch).into_iter().collect();
     }
-    let work = watch.sight.task.as_ref().and_then(|task| workspace::after_wait(context, task));
+    let work = watch.sight.task.as_ref().and_then(|task| context.crew.ways_to_the_work(task));
     [work.unwrap_or_default(), vec![suggest::show(&watch.target.at.workstream, &watch.target.at.name)]]
         .concat()
 }

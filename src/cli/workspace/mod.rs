@@ -1,13 +1,13 @@
 //! `mu workspace`, and what other verbs say about a workspace.
 
-mod hints;
+mod freshness;
 mod moves;
 mod read;
 mod removal;
 
 use clap::Subcommand;
 
-pub use hints::{Freshness, after_close, after_wait};
+pub use freshness::Freshness;
 pub use removal::{conclude, removal_json};
 
 use super::Context;

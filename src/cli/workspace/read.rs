@@ -56,16 +56,10 @@ pub fn commits(context: &mut Context, name: &str, since: Option<&str>) -> Result
     let (base, mut commits) = match since {
         None => (workspace.fork.clone(), vcs::own_commits(&workspace)?.1),
         Some(since) => {
-            let repo = vcs::repo(workspace.vcs, &workspace.root)?;
             let unknown = || {
                 Error::not_found("RevisionNotFoundError", format!("--since {since:?} is no commit or branch"))
             };
-            let (base, head) = (
-                repo.resolve(since)?.ok_or_else(unknown)?,
-                vcs::checkout(workspace.vcs, &workspace.path)?.head()?,
-            );
-            let commits = repo.objects().log(&[&head, "--not", &base], usize::MAX)?;
-            (base, commits)
+            vcs::commits_since(&workspace, since)?.ok_or_else(unknown)?
         }
     };
     commits.reverse();

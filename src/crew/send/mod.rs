@@ -51,8 +51,7 @@ const POLL: Duration = Duration::from_millis(100);
 impl Crew {
     /// A refusal that is clear beforehand is an error, and leaves no record.
     pub fn send(&mut self, to: &Ref, sending: Sending) -> Result<Sent> {
-        let ws = self.db().workstream(&to.workstream)?;
-        let agent = self.db().agent(&ws, &to.name)?;
+        let (ws, agent) = self.agent(to)?;
         let prompt = self.draft(&agent.run, sending.text, sending.mode)?;
         let mut agent = self.reachable(&agent, &prompt)?;
         // Held until the prompt is first in line, or the turn's end would let an older one in.

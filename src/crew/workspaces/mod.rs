@@ -1,6 +1,7 @@
 //! The life of a checkout. Making and removing one happen within the crew's turn. What can take long
 //! (a set-up, a refresh, a landing) holds only that workspace's own lock.
 
+mod advice;
 mod create;
 mod free;
 mod land;
@@ -13,9 +14,10 @@ mod worth;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+pub use advice::Staleness;
 pub use free::{Freed, Freeing};
 pub use land::Landed;
-pub use refresh::{Refreshed, Staleness};
+pub use refresh::Refreshed;
 pub use removal::Removed;
 pub(super) use worth::{all_to_save, work_in};
 

@@ -1,8 +1,7 @@
-//! Bringing a checkout up to its base, and telling when it needs that.
+//! Bringing a checkout up to its base.
 
 use std::fs::File;
 
-use crate::board::STALE_BEHIND;
 use crate::crew::{Crew, Ref};
 use crate::model::{Error, Result, Workspace, suggest, text};
 use crate::vcs::{self, Checkout, Commit, OnConflict, Repo, Standing};
@@ -14,11 +13,6 @@ pub struct Refreshed {
     pub gained: usize,
     /// Its own, newest first.
     pub commits: Vec<Commit>,
-}
-
-pub struct Staleness {
-    pub workspace: Workspace,
-    pub behind: usize,
 }
 
 /// A workspace that is being moved, with its lock.
@@ -76,22 +70,6 @@ impl Crew {
                 standing.since()
             ));
         }
-    }
-
-    pub fn workspace_of(&self, agent: &Ref) -> Option<Workspace> {
-        let agent = self.db().agent(&self.db().workstream(&agent.workstream).ok()?, &agent.name).ok()?;
-        self.db().workspace_around(&agent.run.cwd).ok()?
-    }
-}
-
-impl Staleness {
-    /// `None` for a workspace that cannot be read.
-    pub fn of(workspace: Workspace) -> Option<Self> {
-        Some(Self { behind: vcs::behind(&workspace)?, workspace })
-    }
-
-    pub fn is_stale(&self) -> bool {
-        self.behind >= STALE_BEHIND
     }
 }
 
