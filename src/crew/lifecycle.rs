@@ -162,7 +162,9 @@ pub(super) fn shift(
             Fields { state: Some(state), ends, remark, ..Fields::default() },
         )?;
         task = action.task(ws, &before.name)?;
-        before.owner.iter().try_for_each(|_| action.end_stint(task.uid, action.at))?;
+        if before.owner.is_some() {
+            action.end_stint(task.uid, action.at)?;
+        }
     }
     let open_blockers = open_blockers(action, &task)?;
     Ok(Moved::new(before, task, open_blockers))

@@ -101,7 +101,7 @@ impl Crew {
             [] => db.inbox(by, Selection { only: Only::Unacked, ..Selection::default() })?,
             _ => ids.iter().map(own).collect::<Result<_>>()?,
         };
-        for line in verify.iter() {
+        if let Some(line) = verify {
             chosen.iter().try_for_each(|posted| self.check_work(line, &posted.message))?;
         }
         let (tx, now, mut news) = (self.writer.begin(Durability::Full)?, sys::now(), Vec::new());

@@ -61,7 +61,9 @@ impl Crew {
             .try_for_each(|ws| check_whole_plan(&action, ws))?;
         let warnings = orphaned_claims(&action, &inverse)?;
         let group = (how != Undoing::Trying && !inverse.ops.is_empty()).then(|| action.group());
-        group.map(|_| action.commit()).transpose()?;
+        if group.is_some() {
+            action.commit()?;
+        }
         Ok(Undone { action: first, inverse, warnings, group })
     }
 }

@@ -162,7 +162,9 @@ impl Action<'_> {
             let before = folded(self, key)?.filter(|row| row.alive);
             let created_at = time(&created_at)?;
             if !present {
-                before.map(|_| self.edge(Verb::Del, &blocker, &blocked, None)).transpose()?;
+                if before.is_some() {
+                    self.edge(Verb::Del, &blocker, &blocked, None)?;
+                }
             } else if blocker.workstream != blocked.workstream {
                 let message = format!("{} and {} are in different workstreams", blocker.label, blocked.label);
                 return Err(Error::conflict("CrossWorkstreamEdgeError", message));

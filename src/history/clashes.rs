@@ -53,7 +53,8 @@ fn among(mut ops: Vec<Op>) -> Vec<Clash> {
         // A release that names its claim is void if another has won, and so overwrites nothing.
         let writes = ops.iter().rev().filter(|op| op.fields.ends.is_none());
         let mut writes = writes.filter_map(|op| {
-            op.fields.in_words().into_iter().nth(field).map(|it| Some((op, it.0, it.1?)))?
+            let (name, value) = op.fields.in_words().into_iter().nth(field)?;
+            Some((op, name, value?))
         });
         let (winner, field, kept) = writes.next()?;
         let is_unheard =

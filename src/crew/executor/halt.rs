@@ -15,7 +15,9 @@ impl Crew {
     /// Pauses or resumes, and says whether that is a change.
     pub fn pause(&mut self, ws: &Workstream, is_paused: bool, why: Option<&str>) -> Result<bool> {
         why.map(text::check_title).transpose().map_err(|error| error.within("--why"))?;
-        (!is_paused).then(|| check_no_worker(self.db(), &self.caller, "resume a workstream")).transpose()?;
+        if !is_paused {
+            check_no_worker(self.db(), &self.caller, "resume a workstream")?;
+        }
         let mut action = self.act(if is_paused { "workstream.pause" } else { "workstream.resume" })?;
         let (old, new) = (action.pause(ws)?, why.filter(|_| is_paused));
         if old.as_deref() == new {
@@ -58,7 +60,9 @@ impl Crew {
         let id = tasks::unused(&action, &ws, &name::slug(&format!("decide {title}"))?.id)?;
         let subject =
             action.add_task(&ws, &id, Fields { title: Some(title.to_string()), ..Fields::default() })?;
-        (title != question.trim()).then(|| action.note(&subject, question)).transpose()?;
+        if title != question.trim() {
+            action.note(&subject, question)?;
+        }
         for blocked in &blocked {
             let blocked = Subject::task(&ws, blocked);
             action.edge(Verb::Add, &subject, &blocked, None)?;

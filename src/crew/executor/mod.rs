@@ -205,9 +205,11 @@ impl Shift<'_> {
     /// Forgets the steps that have ended, and says whether there were any.
     fn collect(&mut self) -> bool {
         let ended = self.steps.extract_if(|_, step| !matches!(step.try_wait(), Ok(None)));
-        let failures: Vec<_> = ended.map(|(_, mut step)| !step.wait().is_ok_and(|it| it.success())).collect();
+        let successes: Vec<_> = ended.map(|(_, mut step)| step.wait().is_ok_and(|it| it.success())).collect();
         // A step that could not even record its failure is not tried again at once.
-        failures.contains(&true).then(|| std::thread::sleep(TEND));
-        !failures.is_empty()
+        if successes.contains(&false) {
+            std::thread::sleep(TEND);
+        }
+        !successes.is_empty()
     }
 }

@@ -279,20 +279,19 @@ impl Crew {
     /// A receipt that has come meanwhile stands.
     fn record_outcome(&mut self, run: &Run, prompt: &Prompt, outcome: Outcome) -> Result<()> {
         let tx = self.writer.begin(Durability::Full)?;
-        let from_sending = |to, why: Option<&str>| tx.move_prompt(prompt.id, Delivery::Sending, to, why);
-        match outcome {
+        let (to, why) = match &outcome {
             Outcome::Delivered => {
-                let starts_a_turn = tx.record_receipt(prompt.id, prompt.run)? && prompt.command().is_none();
-                starts_a_turn
-                    .then(|| tx.record_prompted(run.token, prompt.id, run.turns))
-                    .transpose()
-                    .map(|_| true)
+                if tx.record_receipt(prompt.id, prompt.run)? && prompt.command().is_none() {
+                    tx.record_prompted(run.token, prompt.id, run.turns)?;
+                }
+                return tx.commit();
             }
-            Outcome::Held(_) => from_sending(Delivery::Queued, None),
-            Outcome::Handed => from_sending(Delivery::Handed, Some("it goes in after the current tool")),
-            Outcome::Refused(why) => from_sending(Delivery::Refused, Some(&why)),
-            Outcome::Unknown(why) => from_sending(Delivery::Unknown, Some(&why)),
-        }?;
+            Outcome::Held(_) => (Delivery::Queued, None),
+            Outcome::Handed => (Delivery::Handed, Some("it goes in after the current tool")),
+            Outcome::Refused(why) => (Delivery::Refused, Some(why.as_str())),
+            Outcome::Unknown(why) => (Delivery::Unknown, Some(why.as_str())),
+        };
+        tx.move_prompt(prompt.id, Delivery::Sending, to, why)?;
         tx.commit()
     }
 

@@ -21,7 +21,8 @@ impl Crew {
             let holdings = vcs::checkout(was.vcs, saved).and_then(|checkout| checkout.holdings()).ok();
             let kept = repo.as_ref().map(|repo| keep_commits(&**repo, was, holdings.as_ref())).transpose()?;
             std::fs::remove_dir_all(saved).map_err(Error::at(saved))?;
-            saved.parent().map(std::fs::remove_dir);
+            // Its dated folder goes too, if it is empty now.
+            let _ = saved.parent().map(std::fs::remove_dir);
             if let Some((repo, (_, has_landed))) = repo.zip(kept)
                 && repo.remove(saved, &was.branch).is_ok()
                 && has_landed

@@ -17,7 +17,9 @@ pub type Heard = Option<std::collections::HashSet<std::path::PathBuf>>;
 const MOST_PATHS: usize = 2000;
 
 fn note(heard: &mut Heard, paths: impl IntoIterator<Item = std::path::PathBuf>) {
-    heard.iter_mut().zip([paths]).for_each(|(heard, paths)| heard.extend(paths));
+    if let Some(heard) = heard {
+        heard.extend(paths);
+    }
     heard.take_if(|heard| heard.len() > MOST_PATHS);
 }
 

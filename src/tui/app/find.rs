@@ -16,7 +16,9 @@ impl App {
         };
         let chosen = chosen?;
         // What is found is of the present.
-        self.world.replay.is_some().then(|| self.end_replay());
+        if self.world.replay.is_some() {
+            self.end_replay();
+        }
         let hit = match chosen {
             Choice::Hit(hit) => hit,
             Choice::Action(action) => {

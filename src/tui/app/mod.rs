@@ -176,20 +176,11 @@ impl App {
             Message::Input(event) => self.input(event),
             Message::Snapshot(snapshot) => self.take(*snapshot),
             Message::Detail(topic, content) if matches!(*topic, Topic::Past(..)) => self.take_past(&content),
-            Message::Detail(topic, content) => {
-                let changes_rows =
-                    matches!(*topic, Topic::Work(_) | Topic::Lanes(_) | Topic::Find(_) | Topic::Messages(_));
-                let contents = &mut self.world.contents;
-                contents.retain(|(known, _)| *known != *topic);
-                contents.push((*topic, content));
-                let wanted = self.wish().topics;
-                let surplus = self.world.contents.iter().position(|(known, _)| !wanted.contains(known));
-                surplus
-                    .filter(|_| self.world.contents.len() > CONTENTS_KEPT)
-                    .map(|oldest| self.world.contents.remove(oldest));
-                changes_rows.then(|| self.refresh_pages()).flatten()
+            Message::Detail(topic, content) => self.take_detail(*topic, content),
+            Message::Failure(why) => {
+                self.failure = Some(why);
+                None
             }
-            Message::Failure(why) => self.failure.replace(why).and(None),
             Message::Say(role, lead, rest) => self.say(role, lead, rest),
             Message::Tick => None,
         };
@@ -259,6 +250,20 @@ impl App {
         self.announced = stopping.map(Need::id).collect();
         // The dashboard behind a popup does the ringing.
         (!new.is_empty() && !self.is_popup).then_some(Effect::Announce(new))
+    }
+
+    fn take_detail(&mut self, topic: Topic, content: Arc<Content>) -> Option<Effect> {
+        let changes_rows =
+            matches!(topic, Topic::Work(_) | Topic::Lanes(_) | Topic::Find(_) | Topic::Messages(_));
+        let (wanted, contents) = (self.wish().topics, &mut self.world.contents);
+        contents.retain(|(known, _)| *known != topic);
+        contents.push((topic, content));
+        if contents.len() > CONTENTS_KEPT
+            && let Some(oldest) = contents.iter().position(|(known, _)| !wanted.contains(known))
+        {
+            contents.remove(oldest);
+        }
+        if changes_rows { self.refresh_pages() } else { None }
     }
 
     /// A tab goes with its workstream's uid.

@@ -25,7 +25,7 @@ pub(super) fn write(page: &mut Page, thread: &[Posted], now: Time) {
         message.subject.iter().for_each(|subject| page.paragraph(look.line(Role::Strong, subject)));
         let margin = look.span(Role::Border, format!("{} ", look.glyphs.border.vertical_left));
         page.lines.extend(markdown::render(look, &message.body, page.room, margin));
-        for artifact in message.artifact.iter() {
+        if let Some(artifact) = &message.artifact {
             page.paragraph(vec![look.quiet("artifact "), look.span(Role::Code, artifact)].into());
         }
         for (stage, names) in posted.stages() {
