@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Outcome, unwired};
+use super::delivery::Outcome;
+use super::unwired;
 use crate::crew::Crew;
 use crate::harness::{self, Keys, Sight};
 use crate::model::prompt::{Command, Mode, Prompt};

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Outcome;
+use super::delivery::Outcome;
 use super::paste::Pace;
 use crate::crew::Crew;
 use crate::harness::socket::{self, Answer};
