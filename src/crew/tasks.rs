@@ -28,7 +28,6 @@ pub struct Added {
 }
 
 pub struct Deletion {
-    pub task: Task,
     pub edges: usize,
     pub notes: usize,
     pub dependents: Vec<String>,
@@ -117,7 +116,7 @@ impl Crew {
             action.delete(&Subject::task(&ws, &task), Fields::remark(&task.title))?;
             action.commit()?;
         }
-        Ok(Deletion { task, edges, notes, dependents })
+        Ok(Deletion { edges, notes, dependents })
     }
 }
 

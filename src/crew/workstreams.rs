@@ -18,7 +18,6 @@ pub struct Created {
 }
 
 pub struct Teardown {
-    pub workstream: Workstream,
     pub counts: Counts,
     pub had_session: bool,
     /// The id of the action, once it is done.
@@ -142,7 +141,6 @@ impl Crew {
             removed: Vec::new(),
             foreign_panes,
             own_pane: None,
-            workstream: ws.clone(),
         };
         if !confirmed {
             return Ok(Some(teardown));

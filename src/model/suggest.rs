@@ -58,6 +58,7 @@ macro_rules! suggestions {
         })+
 
         /// The whole table, with `word` for each parameter.
+        #[cfg(test)]
         pub fn every(word: &str) -> Vec<Suggestion> {
             vec![$($name($({ let $param = word; $param }),*)),+]
         }

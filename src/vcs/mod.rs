@@ -21,7 +21,7 @@ pub use backend::{Checkout, Holdings, OnConflict, Repo};
 pub use call::REDIRECTING;
 pub use diff::{Diff, Work};
 pub use include::copy_included;
-pub use objects::{ChangedFile, Commit, Objects};
+pub use objects::{ChangedFile, Commit};
 pub use radar::{Clash, Radar};
 pub use scan::Changes;
 pub use standing::Standing;

@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-pub use authorise::{Authorised, Choice, Permit};
+pub use authorise::{Choice, Permit};
 pub use choose::Outlook;
 pub use steps::Duty;
 pub(super) use steps::enlist;

@@ -15,7 +15,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub use advice::Staleness;
-pub use free::{Freed, Freeing};
+pub use free::Freeing;
 pub use land::Landed;
 pub use refresh::Refreshed;
 pub use removal::Removed;

@@ -5,5 +5,5 @@ mod line;
 mod trouble;
 
 pub use folder::{Change, Folder, Reading};
-pub use line::{Lines, read_lines, write_line};
+pub use line::{read_lines, write_line};
 pub use trouble::{HUNG, Trouble};
