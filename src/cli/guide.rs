@@ -4,11 +4,10 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use directories::BaseDirs;
 use serde_json::json;
 
 use super::output::{Out, Reply};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,9 +45,9 @@ pub fn run(args: &Args, json: bool) -> Result<()> {
 
 /// pi, Codex, OpenCode and Gemini CLI all read it.
 fn shared_folder() -> Result<PathBuf> {
-    let dirs =
-        BaseDirs::new().ok_or_else(|| Error::usage("there is no home folder; give --install a folder"))?;
-    Ok(dirs.home_dir().join(".agents/skills"))
+    let home = std::env::home_dir()
+        .ok_or_else(|| Error::usage("there is no home folder; give --install a folder"))?;
+    Ok(home.join(".agents/skills"))
 }
 
 fn install(skills: &Path) -> Result<PathBuf> {
@@ -61,7 +60,7 @@ fn install(skills: &Path) -> Result<PathBuf> {
     };
     if !is_ours {
         let message =
-            format!("{} was not written by mu; move it away, or name another folder", file.display());
+            format!("{} was not written by mu; move it away, or name another folder", text::path(&file));
         return Err(Error::conflict("SkillExistsError", message));
     }
     let write = || {

@@ -32,26 +32,25 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::time::Instant;
 
-pub use agents::{Closed, Disposal};
+pub use agents::Disposal;
 pub use claims::{Claim, Claimant};
 pub use edges::Rewired;
-pub use executor::{Authorised, Choice, News, Orders, Outlook, Permit, Stay};
+pub use executor::{Choice, News, Orders, Outlook, Permit, Stay};
 pub use identity::Caller;
 pub use lifecycle::{Closing, Moved};
-pub use messages::{Draft, Mailed};
+pub use messages::Draft;
 pub use reap::Reaped;
 pub use rebuild::{Rebuilt, rebuild};
-pub use send::{Sending, Sent};
+pub use send::Sending;
 pub use session::Session;
 pub use spawn::{Spawn, Spawned};
 pub use sync::Synced;
-pub use tasks::{Added, Deletion, NewTask};
+pub use tasks::NewTask;
 pub use undo::{Undoing, Undone};
-pub use workspaces::{Freed, Freeing, Landed, Refreshed, Removed, Staleness};
-pub use workstreams::{Created, Teardown};
+pub use workspaces::{Freeing, Landed, Refreshed, Removed, Staleness};
 
 use crate::history::{Action, Subject};
-use crate::model::{Result, Task, Workstream};
+use crate::model::{Agent, Result, Task, Workstream};
 use crate::store::{Db, Writer};
 use crate::sys::{Paths, lock};
 
@@ -103,6 +102,11 @@ impl Crew {
         &self.writer
     }
 
+    pub fn agent(&self, named: &Ref) -> Result<(Workstream, Agent)> {
+        let ws = self.db().workstream(&named.workstream)?;
+        self.db().agent(&ws, &named.name).map(|agent| (ws, agent))
+    }
+
     /// Writes the user's own line in the log, and returns its `seq`.
     pub fn log(&mut self, workstream: &str, kind: &str, words: &str) -> Result<i64> {
         let mut action = Action::begin(&mut self.writer, &self.caller.actor, None)?;
@@ -127,6 +131,6 @@ impl Crew {
 
     /// Held while panes or checkouts change, which takes too long to do inside a transaction.
     fn take_turn(&self) -> Result<File> {
-        lock::acquire(&self.paths.folder("locks")?.join("crew"))
+        lock::acquire(&self.paths.lock("crew")?)
     }
 }

@@ -179,7 +179,7 @@ impl Db {
 
     /// Whether the run still had the task when it ended by itself.
     pub fn has_lost(&self, run: Uid, task: Uid) -> Result<bool> {
-        Ok(self.count("SELECT count(*) FROM run_losses WHERE run = ? AND task = ?", [run, task])? > 0)
+        self.exists("SELECT 1 FROM run_losses WHERE run = ? AND task = ?", [run, task])
     }
 
     /// Deaths that left a task waiting, and those after `since` whose name was not spawned again.
@@ -271,7 +271,7 @@ impl Tx<'_> {
                 SELECT token, ?2, ?3, ?4, iif(?3 = 'needs_input', last_message, NULL) FROM runs WHERE token = ?1";
             self.run(sql, params![run.token, now, state, detail])?;
         }
-        let new_turn = state == AgentState::Busy && !run.is_in_a_turn();
+        let new_turn = state.begins_a_turn(run.reported, run.turns > 0);
         self.run(
             "UPDATE runs SET state = ?, detail = ?, source = ?, dialog = ?, state_since = ?, seen_at = ?,
                 turns = turns + ?7, last_message = iif(?7, NULL, last_message)

@@ -9,6 +9,7 @@ mod messages;
 mod open;
 mod prompts;
 pub mod sql;
+mod stints;
 mod sync;
 mod tasks;
 mod usage;
@@ -24,10 +25,11 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 pub use agents::{Death, NewAgent};
 pub use copies::LocalRows;
-pub use jobs::Stint;
+pub use jobs::Decision;
 pub use messages::{Only, Selection};
 pub use open::SCHEMA_VERSION;
 pub use prompts::Attempt;
+pub use stints::Stint;
 pub use sync::{Mark, Progress};
 pub use tasks::TaskFilter;
 pub use usage::{Transcript, Whose};
@@ -60,7 +62,7 @@ impl Db {
     }
 
     pub fn has_column(&self, table: &str, column: &str) -> Result<bool> {
-        Ok(self.count("SELECT count(*) FROM pragma_table_info(?) WHERE name = ?", [table, column])? > 0)
+        self.exists("SELECT 1 FROM pragma_table_info(?) WHERE name = ?", [table, column])
     }
 
     pub fn path(&self) -> &Path {
@@ -132,6 +134,10 @@ impl Db {
         map: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
         Ok(self.conn.prepare_cached(sql)?.query_row(params, map).optional()?)
+    }
+
+    pub fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.conn.prepare_cached(sql)?.exists(params)?)
     }
 
     pub fn count(&self, sql: &str, params: impl Params) -> Result<usize> {

@@ -1,13 +1,14 @@
 //! Where mu keeps things.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use directories::ProjectDirs;
 
 use crate::model::suggest::Shell;
-use crate::model::{Error, Result, Uid};
+use crate::model::{Error, Result, Uid, text};
 
 const DATABASE: &str = "mu.db";
 
@@ -56,6 +57,11 @@ impl Paths {
         let path = self.state.join(name);
         make_private_folder(&path)?;
         Ok(path)
+    }
+
+    /// The file by which to take a lock.
+    pub fn lock(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.folder("locks")?.join(name))
     }
 
     /// The file with the last that a run's pane showed, if the run died.
@@ -127,6 +133,19 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     found
 }
 
+/// The bytes in the files under `folder`.
+pub fn size_of(folder: &Path) -> u64 {
+    let files = walkdir::WalkDir::new(folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+    files.filter(|file| file.is_file()).map(|file| file.len()).sum()
+}
+
+/// The last bytes of a file, up to so many.
+pub fn tail(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+    file.take(most).read_to_end(&mut bytes).map(|_| bytes)
+}
+
 /// Replaces the file whole, so that a reader never sees a part of it.
 pub fn write_private(path: &Path, contents: &str) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
@@ -140,7 +159,7 @@ pub fn create_whole<T>(path: &Path, write: impl FnOnce(&Path) -> Result<T>) -> R
     if path.symlink_metadata().is_ok() || with_suffix(path, "-wal").exists() {
         return Err(Error::conflict(
             "FileExistsError",
-            format!("{} exists, and is never overwritten", path.display()),
+            format!("{} exists, and is never overwritten", text::path(path)),
         ));
     }
     let beside = std::path::absolute(path)?.with_file_name("");

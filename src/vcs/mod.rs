@@ -21,13 +21,13 @@ pub use backend::{Checkout, Holdings, OnConflict, Repo};
 pub use call::REDIRECTING;
 pub use diff::{Diff, Work};
 pub use include::copy_included;
-pub use objects::{ChangedFile, Commit, Objects};
+pub use objects::{ChangedFile, Commit};
 pub use radar::{Clash, Radar};
 pub use scan::Changes;
 pub use standing::Standing;
 pub use status::Status;
 
-use crate::model::{Error, Project, Result, Suggestion, Vcs, Workspace, suggest};
+use crate::model::{Error, Project, Result, Suggestion, Vcs, Workspace, suggest, text};
 
 /// The nearest repository that holds `folder`. Where jj shares a folder with git, it is jj's.
 pub fn around(folder: &Path) -> Option<(Vcs, &Path)> {
@@ -72,7 +72,7 @@ pub fn commits(Project { vcs, root, base }: &Project, most: usize) -> Result<Vec
 
 /// The commit that a workspace's base is at.
 pub fn base_tip(repo: &dyn Repo, Workspace { workstream, base, root, .. }: &Workspace) -> Result<String> {
-    let missing = || format!("the base branch {base} is missing in {}", root.display());
+    let missing = || format!("the base branch {base} is missing in {}", text::path(root));
     repo.tip(base)?
         .ok_or_else(|| Error::substrate("VcsError", missing()).suggest(suggest::set_project(workstream)))
 }
@@ -83,6 +83,17 @@ pub fn own_commits(workspace: &Workspace) -> Result<(Standing, Vec<Commit>)> {
     let standing =
         repo.objects().standing(&checkout.head()?, &base_tip(&*repo, workspace)?, &workspace.base_seen)?;
     repo.objects().unlanded(&standing, Some(&workspace.fork), usize::MAX).map(|commits| (standing, commits))
+}
+
+/// The commit that `revision` names, if any, and those that a workspace has beyond it, newest first.
+pub fn commits_since(
+    Workspace { vcs, path, root, .. }: &Workspace,
+    revision: &str,
+) -> Result<Option<(String, Vec<Commit>)>> {
+    let repo = repo(*vcs, root)?;
+    let Some(start) = repo.resolve(revision)? else { return Ok(None) };
+    let commits = repo.objects().log(&[&checkout(*vcs, path)?.head()?, "--not", &start], usize::MAX)?;
+    Ok(Some((start, commits)))
 }
 
 /// How many commits of its base a workspace lacks, if that can be told.

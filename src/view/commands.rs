@@ -23,8 +23,8 @@ pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
         }
         Key::Workspace(name) => scene.desk(name).map(of_desk),
         Key::Diff(folder, diff) => {
-            let desk = board.workspaces.iter().find(|desk| desk.workspace.path == *folder);
-            let vcs = desk
+            let vcs = scene
+                .desk_at(folder)
                 .map(|desk| desk.workspace.vcs)
                 .or(board.project.as_ref().map(|it| it.vcs))
                 .unwrap_or_default();
@@ -38,10 +38,11 @@ pub fn of(scene: Scene, key: &Key) -> Vec<Suggestion> {
                 Diff::Since { commit, file } => vcs.diff(folder, commit, file.as_deref().unwrap_or(".")),
             }])
         }
-        Key::Check(name) => board.checks.iter().find(|check| check.name == *name).map(|check| {
-            let remedies = check.commands.iter().filter(|_| check.level != crate::board::health::Level::Ok);
-            remedies.cloned().chain([suggest::doctor(ws)]).collect()
-        }),
+        Key::Check(name) => board
+            .checks
+            .iter()
+            .find(|check| check.name == *name)
+            .map(|check| check.commands.iter().cloned().chain([suggest::doctor(ws)]).collect()),
         Key::Need(id) => scene.need(id).map(|need| of_need(scene, need)),
         Key::Message(id) => Some(match scene.overview.needs.iter().find(|need| need.message == Some(*id)) {
             Some(need) => of_need(scene, need),
@@ -146,7 +147,7 @@ fn of_work(
     kind: Kind,
     Workspace { workstream: ws, name, path, .. }: &Workspace,
 ) -> Vec<Suggestion> {
-    let desk = scene.board.workspaces.iter().find(|desk| desk.workspace.path == *path);
+    let desk = scene.desk_at(path);
     let first = match kind {
         _ if desk.is_some_and(|desk| desk.conflicts().any(|conflict| conflict.other.is_none())) => {
             suggest::refresh(ws, name)

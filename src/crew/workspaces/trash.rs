@@ -21,16 +21,15 @@ impl Crew {
             let holdings = vcs::checkout(was.vcs, saved).and_then(|checkout| checkout.holdings()).ok();
             let kept = repo.as_ref().map(|repo| keep_commits(&**repo, was, holdings.as_ref())).transpose()?;
             std::fs::remove_dir_all(saved).map_err(Error::at(saved))?;
-            saved.parent().map(std::fs::remove_dir);
+            // Its dated folder goes too, if it is empty now.
+            let _ = saved.parent().map(std::fs::remove_dir);
             if let Some((repo, (_, has_landed))) = repo.zip(kept)
                 && repo.remove(saved, &was.branch).is_ok()
                 && has_landed
             {
                 let _ = repo.delete_branch(&was.branch);
             }
-            let tx = self.writer.begin(Durability::Full)?;
-            tx.remove_from_trash(saved)?;
-            tx.commit()?;
+            self.writer.write(Durability::Full, |tx| tx.remove_from_trash(saved))?;
         }
         Ok(())
     }
@@ -40,9 +39,9 @@ impl Crew {
         let (path, stamp) = (&was.path, sys::now().local(&TimeZone::UTC, "%Y%m%d-%H%M%S%.3f"));
         let folder = self.paths.folder(Path::new("trash").join(format!("{stamp}-{}", was.workstream)))?;
         let saved = folder.canonicalize()?.join(&was.name);
-        let tx = self.writer.begin(Durability::Full)?;
-        tx.add_to_trash(&Trashed { saved: saved.clone(), was: was.clone() })?;
-        tx.commit()?;
+        self.writer.write(Durability::Full, |tx| {
+            tx.add_to_trash(&Trashed { saved: saved.clone(), was: was.clone() })
+        })?;
         std::fs::rename(path, &saved)
             .map_err(|cause| Error::at(path)(cause).within("could not save the checkout"))?;
         // Unless git knows the new place, its next clean-up drops the index with the staged files.
