@@ -47,6 +47,8 @@ pub enum Kind {
     Prompt,
     /// The executor has given up on a task.
     Stuck,
+    /// A task is in progress in the name of an agent that has ended, as after an undo.
+    Abandoned,
     /// A task that `human-needed` made.
     Decision,
     /// It has written to the human.

@@ -42,6 +42,10 @@ impl Execution {
         Ok(Self { state, halt, jobs })
     }
 
+    pub fn is_stuck(&self, task: Uid) -> bool {
+        self.job(task).is_some_and(Job::is_stuck)
+    }
+
     pub fn job(&self, task: Uid) -> Option<&Job> {
         self.jobs.iter().map(|(_, job)| job).find(|job| job.task == task)
     }
@@ -59,6 +63,10 @@ pub fn halt(db: &Db, ws: &Workstream) -> Result<Option<String>> {
 pub(super) fn amend_needs(db: &Db, needs: &mut Vec<Need>) -> Result<()> {
     for Decision { workstream, task, title, since, .. } in db.decisions()? {
         needs.push(of_task(Kind::Decision, &workstream, &task, since, "is yours to decide", &title));
+    }
+    for (workstream, task, holder, since) in db.abandoned_tasks()? {
+        let detail = format!("{holder} has ended; release it, or authorise it for the executor");
+        needs.push(of_task(Kind::Abandoned, &workstream, &task, since, "has no agent", &detail));
     }
     for ws in db.workstreams()? {
         let Execution { state: Some(state), jobs, .. } = Execution::of(db, &ws)? else { continue };

@@ -185,21 +185,20 @@ pub fn next(context: &mut Context, args: &Next) -> Result<()> {
         format!("{} {task} at {}", if args.dry { "Would start" } else { "Ready:" }, job.phase)
     };
     let is_blocked = is_open && starts.len() + under_way.len() + held.len() + queued == 0;
-    let jobs = Execution::of(crew.db(), &ws)?.jobs;
+    let (jobs, is_running) = (Execution::of(crew.db(), &ws)?.jobs, crew.db().executor(&ws)?.is_some());
     let stuck = jobs.iter().filter(|(_, job)| job.is_stuck());
     let reply = Reply { json: value, ..Reply::default() }
         .line(starts.iter().map(start))
         .line(
-            under_way
-                .iter()
-                .map(|(task, job)| format!("Under way: {task} at {} ({})", job.doing(), job.stage)),
+            under_way.iter().map(|(task, job)| format!("Under way: {task} at {} ({})", job.phase, job.stage)),
         )
         .line(obstacles(&outlook))
         .line((*queued > 0).then(|| format!("{} ready, and waiting to start", count(*queued, "task"))))
         .line(is_blocked.then(|| "The authorised tasks wait for one another.".into()))
         .line((!is_open).then(|| "No authorised task is left.".into()))
         .next(
-            (stay == Stay::Briefly && starts.len() + under_way.len() > 0).then(|| suggest::execute(&ws.name)),
+            (stay == Stay::Briefly && !is_running && starts.len() + under_way.len() > 0)
+                .then(|| suggest::execute(&ws.name)),
         )
         .next(stuck.map(|(task, _)| suggest::authorise(&ws.name, task)).take(3))
         .next((!held.is_empty() || is_blocked).then(|| suggest::state(&ws.name)));

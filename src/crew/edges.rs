@@ -102,7 +102,8 @@ pub(super) fn check_whole_plan(db: &Db, workstream: Uid) -> Result<()> {
 }
 
 fn check_acyclic(db: &Db, ws: &Workstream, task: &Task, new_blockers: &[&Task]) -> Result<()> {
-    if new_blockers.is_empty() {
+    let ids: Vec<_> = new_blockers.iter().map(|blocker| blocker.id).collect();
+    if ids.is_empty() || !db.any_waits_for(&ids, task.id)? {
         return Ok(());
     }
     let downstream: HashSet<_> = db.downstream(task.id)?.into_iter().collect();

@@ -28,6 +28,8 @@ pub struct Added {
 }
 
 pub struct Deletion {
+    /// The live agent that has it in progress.
+    pub worker: Option<String>,
     pub edges: usize,
     pub notes: usize,
     pub dependents: Vec<String>,
@@ -116,7 +118,7 @@ impl Crew {
             action.delete(&Subject::task(&ws, &task), Fields::remark(&task.title))?;
             action.commit()?;
         }
-        Ok(Deletion { edges, notes, dependents })
+        Ok(Deletion { worker: task.owner.clone().filter(|_| !task.is_closed()), edges, notes, dependents })
     }
 }
 

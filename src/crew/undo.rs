@@ -129,7 +129,10 @@ fn orphaned_claims(action: &Action, inverse: &Inverse) -> Result<Vec<String>> {
             && let Some(holder) =
                 task.state.holder.filter(|holder| holder.run.is_some() && holder.machine == sys::hostname())
         {
-            warnings.push(format!("{} is back with {}, which has ended; release it", op.label, holder.name));
+            warnings.push(format!(
+                "{} is back with {}, which has ended; release it, or authorise it for the executor",
+                op.label, holder.name
+            ));
         }
     }
     Ok(warnings)

@@ -19,6 +19,13 @@ import { spawn } from "node:child_process";
 let told = Promise.resolve();
 
 /**
+ * mu reads no half of a surrogate pair.
+ * @param {string} _key
+ * @param {unknown} value
+ */
+const wellFormed = (_key, value) => (typeof value === "string" ? value.toWellFormed() : value);
+
+/**
  * @param {string} cli
  * @param {Heard} heard
  */
@@ -28,7 +35,7 @@ export function tell(cli, heard) {
       new Promise((done) => {
         const hook = spawn(process.env.MU_BIN ?? "mu", ["hook", cli], { stdio: ["pipe", "ignore", "ignore"] });
         hook.on("error", () => done()).on("close", () => done());
-        hook.stdin.on("error", () => {}).end(JSON.stringify(heard));
+        hook.stdin.on("error", () => {}).end(JSON.stringify(heard, wellFormed));
       })
     );
   told = told.then(run).catch(() => {});

@@ -118,6 +118,7 @@ impl Job {
     pub fn doing(&self) -> &str {
         match self.stage {
             Stage::Landing if self.terms.lands => "landing",
+            Stage::Checking => "handed in",
             _ => &self.phase,
         }
     }

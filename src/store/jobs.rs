@@ -86,13 +86,24 @@ impl Db {
         let sql = "SELECT t.local_id, CASE
               WHEN t.substate = 'parked' THEN 'it is parked'
               WHEN (t.substate = 'active' OR t.owner_id) AND (j.run IS NULL OR t.holder_run IS NOT j.run) THEN t.holder || ' has it'
-              ELSE (SELECT 'it waits for ' || b.local_id || ', which is not authorised'
+              ELSE (SELECT 'it waits for ' || b.local_id
+                  || iif(b.uid IN (SELECT task FROM decisions), ', which is for a person to decide', ', which is not authorised')
                 FROM task_edges e CROSS JOIN tasks b ON b.id = e.from_task_id WHERE e.to_task_id = t.id AND b.status != 'CLOSED'
                 AND NOT EXISTS (SELECT 1 FROM jobs WHERE task = b.uid AND is_on AND stage != 'done'))
             END AS cause FROM jobs j CROSS JOIN tasks t ON t.uid = j.task
             WHERE j.workstream = ? AND j.is_on AND j.stage != 'done' AND j.stage = 'waiting' AND j.hold IS NULL
               AND t.status != 'CLOSED' AND cause IS NOT NULL LIMIT 20";
         self.all(sql, [ws.uid], |row| row.try_into())
+    }
+
+    /// Some tasks that are in progress with an agent that has ended here, and not between two phases:
+    /// the workstream, the task, the agent, and since when.
+    pub fn abandoned_tasks(&self) -> Result<Vec<(String, String, String, Time)>> {
+        let sql = "SELECT w.name, t.local_id, r.name, t.updated_at FROM tasks t INDEXED BY tasks_active
+            CROSS JOIN runs r ON r.token = t.holder_run CROSS JOIN workstreams w ON w.id = t.workstream_id
+            WHERE t.substate = 'active' AND r.ended_at IS NOT NULL AND t.holder_machine = ? AND NOT EXISTS
+              (SELECT 1 FROM jobs WHERE task = t.uid AND is_on AND stage NOT IN ('leaving', 'done')) LIMIT 20";
+        self.all(sql, [crate::sys::hostname()], |row| row.try_into())
     }
 
     /// Whether any authorised task is unclosed.
@@ -102,11 +113,11 @@ impl Db {
         self.exists(sql, [ws.uid])
     }
 
-    /// The different terms of the unclosed authorised tasks.
-    pub fn job_terms(&self, ws: &Workstream) -> Result<Vec<Terms>> {
+    /// Of the unclosed authorised tasks, one job for each CLI and workflow.
+    pub fn sample_jobs(&self, ws: &Workstream) -> Result<Vec<Job>> {
         let rest = "CROSS JOIN tasks t ON t.uid = j.task
             WHERE j.workstream = ? AND j.is_on AND j.stage != 'done' AND t.status != 'CLOSED' GROUP BY j.cli, j.workflow";
-        Ok(self.jobs_where(rest, [ws.uid])?.into_iter().map(|job| job.terms).collect())
+        self.jobs_where(rest, [ws.uid])
     }
 
     /// Whether an agent, a workspace or a job has this name.

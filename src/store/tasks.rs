@@ -191,6 +191,31 @@ impl Db {
         self.all(sql, [id], |row| row.get(0))
     }
 
+    /// Whether any of `later` waits for `task`, directly or not. It walks from both ends in ever longer
+    /// turns, and so costs about as much as the side that has fewer tasks.
+    pub fn any_waits_for(&self, later: &[TaskId], task: TaskId) -> Result<bool> {
+        let walk = |from: &[TaskId], near: &str, far: &str, most: usize| {
+            let sql = format!(
+                "WITH RECURSIVE seen (id) AS (SELECT value FROM json_each(?)
+                   UNION SELECT {far} FROM task_edges, seen WHERE {near} = seen.id LIMIT ?) SELECT id FROM seen"
+            );
+            let from = serde_json::to_string(&from.iter().map(|id| id.0).collect::<Vec<_>>())?;
+            self.all::<TaskId>(&sql, params![from, most as i64], |row| row.get(0))
+        };
+        let (wanted, mut most): (BTreeSet<_>, _) = (later.iter().collect(), 64);
+        loop {
+            let down = walk(&[task], "from_task_id", "to_task_id", most)?;
+            if down.len() < most {
+                return Ok(down.iter().any(|id| wanted.contains(id)));
+            }
+            let up = walk(later, "to_task_id", "from_task_id", most)?;
+            if up.len() < most {
+                return Ok(up.contains(&task));
+            }
+            most *= 8;
+        }
+    }
+
     /// Everything that this task waits for, directly or not.
     pub fn upstream(&self, id: TaskId) -> Result<Vec<Task>> {
         let rest = "t.id != ?1 AND t.id IN (

@@ -66,6 +66,9 @@ fn of_task(scene: Scene, index: usize) -> Vec<Suggestion> {
         Status::InProgress => vec![suggest::close(ws, name), suggest::release(ws, name)],
         Status::Open if task.is_parked() => vec![suggest::unpark(ws, name)],
         Status::Open if plan.is_blocked(index) => vec![suggest::tree(ws, name), suggest::park(ws, name)],
+        Status::Open if scene.board.execution.is_stuck(task.uid) => {
+            vec![suggest::authorise(ws, name), suggest::take_back(ws, name)]
+        }
         Status::Open if task.owner.is_some() => vec![suggest::release(ws, name)],
         Status::Open => [assignments(scene, ws, name), vec![suggest::park(ws, name)]].concat(),
     };
@@ -131,6 +134,7 @@ fn of_need(scene: Scene, need: &Need) -> Vec<Suggestion> {
         (_, Some(run)) => of_run(scene, need, run),
         _ => match need.kind {
             Kind::Stuck => vec![suggest::authorise(ws, name), suggest::take_back(ws, name)],
+            Kind::Abandoned => vec![suggest::release(ws, name), suggest::authorise(ws, name)],
             Kind::Decision => vec![suggest::decide(ws, name)],
             Kind::Unattended => vec![suggest::execute(ws), suggest::take_back(ws, name)],
             _ => vec![suggest::workspaces(ws), suggest::take_back(ws, name)],

@@ -155,6 +155,7 @@ impl Look {
             attention::Kind::Permission => (Role::Warn, self.glyphs.attention, Role::Attention),
             attention::Kind::Error
             | attention::Kind::Stuck
+            | attention::Kind::Abandoned
             | attention::Kind::Died
             | attention::Kind::Prompt => (Role::Bad, self.glyphs.failed, Role::Alarm),
             attention::Kind::Waiting => (Role::Warn, self.glyphs.idle, Role::Attention),

@@ -35,10 +35,8 @@ const ON_ONE_THING: &[&str] = &[
     "task claim --next --for worker-1",
     "task auto new_# --cli sh",
     "task close new_#",
-    "task wait new_#",
     "task open new_#",
     "task delete new_# --yes",
-    "agent show worker-1",
     "agent send worker-1 true",
     "agent read worker-1",
     "msg send worker-1 Hello#",
@@ -49,6 +47,7 @@ const ON_ONE_THING: &[&str] = &[
     "undo",
 ];
 
+/// These look at every task, or at every agent.
 const ON_THE_WHOLE: &[&str] = &[
     "task list",
     "task list --json",
@@ -56,6 +55,8 @@ const ON_THE_WHOLE: &[&str] = &[
     "task tree @",
     "task tree --format dot",
     "agent list",
+    "agent show worker-1",
+    "task wait done",
     "state --line",
     "workstream list",
     "workstream teardown",
@@ -161,6 +162,8 @@ fn staff(home: &Home, shape: &str, tasks: usize, agents: usize) {
     }
     // So that there is something to claim in any shape.
     (0..RUNS).for_each(|run| drop(home.ok(&format!("task add big/spare_{run} --title Spare"))));
+    home.ok("task add big/done --title Done");
+    home.ok("task close big/done");
     (1..=agents).for_each(|number| drop(home.ok(&format!("agent spawn big/worker-{number} --cli sh"))));
 }
 

@@ -94,6 +94,7 @@ pub fn delete(context: &mut Context, id: &str, yes: bool) -> Result<Reply> {
             (!gone.dependents.is_empty())
                 .then(|| format!("  no longer waiting for it: {}", some_of(&gone.dependents, 12))),
         )
+        .warn(gone.worker.as_ref().map(|agent| format!("{agent} is at work on it")))
         .next((!yes).then(|| suggest::delete(&task.workstream, &task.name))))
 }
 

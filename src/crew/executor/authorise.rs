@@ -87,7 +87,13 @@ impl Crew {
 
     /// So that a workflow or a CLI that has gone bad since is met before anything starts.
     pub fn check_terms(&self, ws: &Workstream) -> Result<()> {
-        self.db().job_terms(ws)?.iter().try_for_each(|terms| check(terms).map(drop))
+        for job in self.db().sample_jobs(ws)? {
+            let task = self.db().task_by_uid(job.task)?.map(|task| task.name).unwrap_or_default();
+            check(&job.terms).map_err(|error| {
+                error.within(format!("task {task}")).suggest(suggest::take_back(&ws.name, &task))
+            })?;
+        }
+        Ok(())
     }
 
     pub(super) fn has_project(&self, ws: &Workstream) -> Result<bool> {

@@ -70,7 +70,13 @@ impl Crew {
             }
             Some(ending) => {
                 return self.change(job, |change| {
-                    fail(change, format!("its agent ended with no verdict ({})", ending.how))
+                    fail(
+                        change,
+                        format!(
+                            "its agent ended with no verdict ({}); see `mu agent read {}`",
+                            ending.how, run.name
+                        ),
+                    )
                 });
             }
             None => {}
@@ -124,6 +130,9 @@ const TAKEN: &str = "it was released, parked or claimed by someone else while th
 /// Someone else has closed or deleted the task.
 fn leave(change: &mut Change) -> Result<()> {
     (change.job.stage, change.job.is_approved) = (Stage::Leaving, false);
+    if let Some(agent) = change.job.agent.clone().filter(|_| change.task.is_none()) {
+        change.log(&format!("ends {agent}, whose task was deleted"))?;
+    }
     go_on(change)
 }
 

@@ -4,7 +4,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use super::{Order, wait};
-use crate::board::{Board, Facts, Loader};
+use crate::board::{Board, Facts, Loader, execution};
 use crate::model::{AgentState, Result};
 use crate::store::Db;
 use crate::sys::{self, Paths};
@@ -45,8 +45,10 @@ impl Fast {
         })?;
         let starting =
             snapshot.overview.agents.iter().any(|member| member.seen.state == AgentState::Starting);
+        // An executor that is killed leaves no sign in the database.
+        let is_unsteady = starting || snapshot.board.execution.state == Some(execution::State::Running);
         (self.version, self.good_until) =
-            (Some(version), Instant::now() + Duration::from_secs(if starting { 1 } else { 30 }));
+            (Some(version), Instant::now() + Duration::from_secs(if is_unsteady { 1 } else { 30 }));
         Ok(snapshot)
     }
 

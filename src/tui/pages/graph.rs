@@ -134,7 +134,7 @@ impl Graph {
             .or_else(|| self.tracks.beyond(from.task, rows > 0))
     }
 
-    /// Keeps the selection in view, with some of what is around it.
+    /// Keeps the selection in view, with some of what is around it, and with its blockers if they fit.
     fn follow(&mut self) {
         let view = self.view();
         let shift = |origin: i32, start: i32, length: i32, view: i32| {
@@ -142,9 +142,19 @@ impl Graph {
             origin.max(start + length + margin - view).min(start - margin)
         };
         if let Some(node) = self.node().filter(|_| !self.is_panned) {
+            let blockers = self.plan.graph.next(node.task, Toward::Blockers);
+            let near = self.picture.tasks().filter(|it| it.task == node.task || blockers.contains(&it.task));
             self.origin = (
-                shift(self.origin.0, node.at.0, node.width, view.0),
-                shift(self.origin.1, node.at.1, 2, view.1),
+                hold(
+                    shift(self.origin.0, node.at.0, node.width, view.0),
+                    near.clone().map(|it| (it.at.0, it.width)),
+                    view.0,
+                ),
+                hold(
+                    shift(self.origin.1, node.at.1, 2, view.1),
+                    near.map(|it| (it.at.1, it.height())),
+                    view.1,
+                ),
             );
         }
         let (size, (x, y)) = (self.picture.size, self.origin);
@@ -169,6 +179,14 @@ impl Graph {
         self.hidden = plan.tasks.len() - sifted.len();
         (wanted, counted)
     }
+}
+
+/// Along one axis, the origin nearest to this one that shows each (start, length), if any does.
+fn hold(origin: i32, spans: impl Iterator<Item = (i32, i32)>, view: i32) -> i32 {
+    let (least, most) = spans.fold((i32::MIN, i32::MAX), |(least, most), (start, length)| {
+        (least.max(start + length - view), most.min(start))
+    });
+    if least <= most { origin.clamp(least, most) } else { origin }
 }
 
 impl Rows for Graph {

@@ -43,7 +43,7 @@ pub fn event_words(look: &Look, event: &Event, subject: &str) -> (Line<'static>,
         "closed" if event.task.is_some() => Role::Closed,
         "claimed" => Role::Active,
         "added" | "imported" | "spawned" => Role::Open,
-        _ if event.actor == "reaper" => Role::Bad,
+        _ if event.actor == "reaper" && event.words != "exit 0" => Role::Bad,
         _ => Role::Text,
     };
     let subject = (!subject.is_empty()).then(|| [look.span(Role::Id, subject), text::spaces(2)]);

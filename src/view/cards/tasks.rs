@@ -115,6 +115,7 @@ fn table<'a>(
         let (role, glyph, _) = look.task_mark(plan, index);
         let mark = match list {
             Some(_) if task.is_closed() || task.is_parked() => look.line(role, glyph),
+            _ if scene.board.execution.is_stuck(task.uid) => look.line(Role::Warn, look.glyphs.attention),
             _ if plan.is_critical(index) => look.line(Role::Critical, look.glyphs.critical),
             _ => Line::default(),
         };

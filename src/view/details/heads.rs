@@ -61,10 +61,8 @@ fn task(page: &mut Page, scene: Scene, index: usize) -> String {
         let parts = [
             Some(look.span(Role::Active, job.doing())),
             Some(look.span(Role::Text, format!("workflow {}", job.terms.workflow))),
-            Some(look.span(
-                Role::Text,
-                format!("try {} of {}", (job.setbacks + 1).min(job.terms.max), job.terms.max),
-            )),
+            (!job.is_stuck())
+                .then(|| look.span(Role::Text, format!("try {} of {}", job.setbacks + 1, job.terms.max))),
             job.hold.map(|_| look.span(Role::Warn, &job.why)),
         ];
         page.field("phase", look.dotted(parts.into_iter().flatten()));

@@ -104,6 +104,10 @@ pub fn paint(buffer: &mut Buffer, area: Rect, scene: Scene, picture: &Picture, o
             for (line, y) in
                 label(scene, node, light).into_iter().zip(y..).filter(|(_, y)| (0..size.1).contains(y))
             {
+                // A list of blockers that the edge of the view cuts must not look complete.
+                let is_cut = y + 1 == size.1 && (2..node.height() - 1).contains(&(y + origin.1 - node.at.1));
+                let line =
+                    if is_cut { line + look.quiet(format!(" {}", look.glyphs.ellipsis)) } else { line };
                 let line = text::clip(line, node.width as usize, look.glyphs.ellipsis);
                 let (line, x) = (text::skip(line, (-x).max(0) as usize), x.max(0) as u16);
                 buffer.set_line(area.x + x, area.y + y as u16, &line, area.width - x);
@@ -112,12 +116,13 @@ pub fn paint(buffer: &mut Buffer, area: Rect, scene: Scene, picture: &Picture, o
     }
 }
 
-pub fn legend(look: &Look) -> [Span<'static>; 4] {
+pub fn legend(look: &Look) -> [Span<'static>; 5] {
     let (symbols, Glyphs { arrow, joint, waits_for, inflow: [down, up], .. }) = (symbols(look), look.glyphs);
     let [level, upright] = [[0, 1, 0, 1], [1, 0, 1, 0]].map(|arms| symbols[index(arms)]);
-    let way = format!("blocker {level}{arrow} blocked, never leftward");
+    let way = format!("blocker {level}{arrow} blocked");
     let (join, cross) = (format!("{down} {up} {joint} join"), format!("{level}{upright}{level} crosses"));
-    [way, join, cross, format!("{waits_for} blocked by")].map(|words| look.quiet(words))
+    [way, join, cross, format!("{waits_for} blocked by"), "no line runs left".into()]
+        .map(|words| look.quiet(words))
 }
 
 fn symbols(look: &Look) -> Vec<&'static str> {

@@ -30,9 +30,11 @@ pub enum Kind {
     More(Toward, usize),
 }
 
-/// What stands before the names in a row of blockers, and how wide a row of several may be.
+/// What stands before the names in a row of blockers.
 const BLOCKERS_LEAD: i32 = 3;
+/// Such rows are no wider than this, unless there would be too many.
 const BLOCKERS_WIDTH: i32 = 20;
+const BLOCKERS_ROWS: usize = 3;
 
 impl Node {
     fn new(scene: Scene, task: usize, kind: Kind) -> Self {
@@ -105,15 +107,12 @@ pub fn name_blockers(scene: Scene, nodes: &mut [Node], edges: &[(usize, usize)])
         let mut blockers: Vec<_> = drawn.filter(|it| it.kind == Kind::Task).map(|it| it.task).collect();
         let name = |task: usize| &scene.board.plan.tasks[task].name;
         blockers.sort_by_key(|&it| (name(it).len(), name(it)));
-        let rows = &mut nodes[node].blockers;
-        for &blocker in blockers.iter().filter(|_| blockers.len() > 1) {
-            match rows
-                .last_mut()
-                .filter(|row| row_width(scene, &[row, &[blocker][..]].concat()) <= BLOCKERS_WIDTH)
-            {
-                Some(row) => row.push(blocker),
-                None => rows.push(vec![blocker]),
-            }
+        if blockers.len() > 1 {
+            let is_wide =
+                |per_row: &usize| blockers.chunks(*per_row).any(|row| row_width(scene, row) > BLOCKERS_WIDTH);
+            let fitting = (2..=blockers.len()).take_while(|it| !is_wide(it)).last().unwrap_or(1);
+            let per_row = fitting.max(blockers.len().div_ceil(BLOCKERS_ROWS));
+            nodes[node].blockers = blockers.chunks(per_row).map(Into::into).collect();
         }
     }
 }

@@ -278,3 +278,10 @@ fn find_moves_the_selection_of_the_graph_or_the_forest_that_it_was_opened_from()
     mu.after("g i : l i n t Enter").is_in("Graph").is_on("lint").lacks("hidden");
     mu.after("v : l o g o u t Enter").is_in("Forest").is_on("logout").after("Esc").sees("3 Ready");
 }
+
+#[test]
+fn a_list_of_blockers_that_the_view_cuts_says_so() {
+    let name = |n: usize| format!("step_number_{n}");
+    let mut mu = graph_of((0..5).map(|n| (name(n), (0..n).map(name).collect())));
+    mu.resize(200, 40).lacks("…").resize(200, 8).sees("← step_number_0…");
+}

@@ -279,6 +279,21 @@ fn the_locks_of_a_git_that_died_with_its_worker_do_not_fail_the_next_try() {
 }
 
 #[test]
+fn a_running_task_that_is_deleted_and_brought_back_needs_you_until_it_is_authorised_again() {
+    let home = site(CHAIN, &format!("[ $n = 1 ] && exec cat; {CLOSE}"));
+    home.ok("task auto auth/a --cli worker");
+    home.ok("next -w auth");
+    eventually("the worker", || home.starts().pop());
+    assert_has(&home.run("task delete auth/a --yes").stderr, &["auto-1 is at work on it"]);
+    let deletion = home.sql("SELECT printf('%016x', group_id) AS id FROM ops WHERE intent = 'task.delete'");
+    assert_has(&home.ok("next --hold -w auth"), &["ends auto-1, whose task was deleted"]);
+    home.ok(&format!("undo {} --yes", deletion[0]["id"].as_str().unwrap()));
+    assert_has(&home.needs(), &["abandoned: auto-1 has ended"]);
+    home.ok("task auto auth/a");
+    assert_eq!((&home.hold()["finished"], home.needs()), (&json!(true), String::new()));
+}
+
+#[test]
 fn a_task_can_start_again_from_a_phase_and_an_agent_can_give_it_back() {
     let home = site(CHAIN, "mu task release a; exec cat");
     home.ok("task auto auth/a --cli worker --workflow full");
@@ -306,7 +321,7 @@ fn nothing_lands_that_was_released_or_not_judged_or_has_come_to_be_blocked() {
     home.ok("task auto auth/a");
     assert_has(
         &home.ok("next --hold -w auth"),
-        &["Held: a: it waits for decide_may_i, which is not authorised"],
+        &["Held: a: it waits for decide_may_i, which is for a person to decide"],
     );
     assert_eq!(read(home.root.join("refusals")).matches("it is for a person").count(), 3);
     assert!(!is_landed());

@@ -286,3 +286,18 @@ fn a_chain_of_forty_diamonds_is_walked_once_and_not_path_by_path() {
     assert!(home.ok("task tree w/join40").lines().count() < 200);
     assert_eq!(home.json("state -w w")["criticalPath"].as_array().unwrap().len(), 81);
 }
+
+#[test]
+fn a_cycle_is_refused_from_either_end_of_a_long_chain_and_the_end_of_an_id_leads_to_its_task() {
+    let home = Home::new();
+    let line = |n: usize| {
+        let blockers = Vec::from_iter((n > 0).then(|| format!("long_step_{}", n - 1)));
+        json!({ "id": format!("long_step_{n}"), "title": "Step", "blockedBy": blockers }).to_string() + "\n"
+    };
+    home.import("auth", &(0..1200).map(line).collect::<String>());
+    for (early, late) in [(0, 1199), (0, 3), (1190, 1199), (590, 610)] {
+        home.refused(&format!("task block auth/long_step_{early} --by long_step_{late}"), 4, "CycleError");
+        home.ok(&format!("task block auth/long_step_{late} --by long_step_{early}"));
+    }
+    assert_has(&home.run("task show auth/step_1199").failed(3), &["mu task show long_step_1199"]);
+}
