@@ -8,6 +8,7 @@ mod peers;
 mod plan;
 mod scale;
 mod screen;
+mod soak;
 #[path = "../support/mod.rs"]
 mod support;
 mod sync;
@@ -50,6 +51,9 @@ fn main() {
         .for_each(scale::run);
     if is_named("peers") {
         peers::run();
+    }
+    if is_named("soak") {
+        soak::run();
     }
     let needs_a_crew = ["verbs", "screen", "keys", "idle", "waits"].into_iter().any(wants);
     for tasks in sizes.into_iter().filter(|_| needs_a_crew) {

@@ -11,7 +11,7 @@ use crate::{Target, plan, quantile, row};
 /// Follows a key that may change nothing, so that a frame comes anyway.
 const REDRAW: &str = "\x0c";
 /// As the kitty protocol sends it, which cannot be taken for Alt.
-const ESCAPE: &str = "\x1b[27u";
+pub const ESCAPE: &str = "\x1b[27u";
 
 /// Each task's blockers, by their numbers.
 fn shapes() -> [(&'static str, Vec<Vec<usize>>); 4] {

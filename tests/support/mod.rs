@@ -31,6 +31,10 @@ impl Home {
         let folder = tempfile::Builder::new().prefix("mu-test-").tempdir_in("/tmp").unwrap();
         let root = folder.path().canonicalize().unwrap();
         std::fs::create_dir(root.join("project")).unwrap();
+        if is_odd_user() {
+            std::fs::write(root.join(".tmux.conf"), "set -g base-index 1\nset -g pane-base-index 1\n")
+                .unwrap();
+        }
         Self { folder, root }
     }
 
@@ -63,8 +67,6 @@ impl Home {
         let text = |path: &Path| path.to_str().unwrap().to_owned();
         let fixed = [
             ("USER", "tester"),
-            ("SHELL", "/bin/sh"),
-            ("LANG", "C.UTF-8"),
             ("TERM", "xterm-256color"),
             ("TZ", "UTC"),
             ("MU_SEND_DELAY_MS", "20"),
@@ -76,7 +78,11 @@ impl Home {
             ("GIT_COMMITTER_NAME", "tester"),
             ("GIT_COMMITTER_EMAIL", "tester@example.invalid"),
         ];
+        let (shell, locale) =
+            if is_odd_user() { (which::which("fish").unwrap(), "C") } else { ("/bin/sh".into(), "C.UTF-8") };
         let own = [
+            ("SHELL", text(&shell)),
+            ("LANG", locale.into()),
             ("PATH", format!("{}:{}", text(Path::new(MU).parent().unwrap()), std::env::var("PATH").unwrap())),
             ("HOME", text(&self.root)),
             ("TMPDIR", text(&self.root)),
@@ -167,6 +173,11 @@ impl Outcome {
         assert_eq!(self.code, Some(code), "{self:#?}");
         self.stderr
     }
+}
+
+/// As `tests/elsewhere/run` asks.
+fn is_odd_user() -> bool {
+    std::env::var_os("MU_TEST_ODD_USER").is_some()
 }
 
 pub fn finish(command: &mut Command, input: &str) -> Outcome {

@@ -16,6 +16,8 @@ mod history;
 mod hooks;
 mod import;
 mod layers;
+#[cfg(target_os = "linux")]
+mod limits;
 mod log;
 mod manual;
 mod messages;
