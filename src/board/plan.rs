@@ -298,8 +298,12 @@ impl Plan {
 
     /// Counts now what the cards would on their first frame, so that no key waits for it.
     pub fn counted(self) -> Self {
-        (!self.ready.is_empty()).then(|| self.frees(0));
-        (!self.tracks.is_empty()).then(|| self.track_size(0));
+        if !self.ready.is_empty() {
+            self.frees(0);
+        }
+        if !self.tracks.is_empty() {
+            self.track_size(0);
+        }
         self.top_blocker();
         self
     }

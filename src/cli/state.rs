@@ -117,7 +117,7 @@ fn fitted(scene: Scene, (width, height): (u16, u16)) -> Buffer {
         (cards::natural_height(scene, width) as u16).min(height.saturating_sub(2).max(4)),
     );
     let (mut buffer, tabs) = (Buffer::empty(area), [scene.board.workstream.name.clone()]);
-    cards::clear(&mut buffer, area, scene.look);
+    view::canvas::clear(&mut buffer, area, scene.look);
     cards::draw(
         &mut buffer,
         area,

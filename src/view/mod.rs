@@ -2,6 +2,7 @@
 //! text and does no I/O, apart from reading a theme.
 
 pub mod ansi;
+pub mod canvas;
 pub mod cards;
 pub mod commands;
 pub mod dashboard;

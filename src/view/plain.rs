@@ -30,7 +30,7 @@ pub fn board(scene: Scene) -> Vec<String> {
             String::new(),
             [&[title], &summary[..]].concat().join(&format!(" {} ", look.glyphs.dot)),
         ]);
-        let rows = super::dashboard::body(&table, 0..table.len.min(most), ROOM as u16, look);
+        let rows = super::canvas::body(&table, 0..table.len.min(most), ROOM as u16, look);
         lines.extend(rows.iter().map(|row| format!(" {row}").trim_end().to_owned()));
         lines.extend((table.len > most).then(|| format!("  +{} more", table.len - most)));
     };

@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::dashboard::{border, caption, paint};
+use super::canvas::{border, caption, paint};
 use super::{Role, Scene, cards, details, text};
 use crate::board::Member;
 use crate::model::AgentState;

@@ -5,6 +5,7 @@ use ratatui::layout::{Margin, Rect};
 
 use super::App;
 use crate::tui::keymap::Action;
+use crate::view::canvas;
 use crate::view::dashboard::{self, Settings};
 use crate::view::{Card, Role, replay};
 
@@ -47,9 +48,9 @@ impl App {
                 let (_, below) = dashboard::draw_tabs(buffer, area, scene, &settings);
                 let room = usize::from(area.width).saturating_sub(2);
                 let banner = past.map(|past| replay::banner(scene, past, self.world.now, room));
-                let (strip, below) = dashboard::split(below, banner.iter().flatten().count());
+                let (strip, below) = canvas::split(below, banner.iter().flatten().count());
                 self.drawn.strip = strip.inner(Margin::new(1, 0));
-                dashboard::paint(buffer, self.drawn.strip, banner.into_iter().flatten());
+                canvas::paint(buffer, self.drawn.strip, banner.into_iter().flatten());
                 match pages {
                     Some((page, beneath)) => {
                         let trail: Vec<_> = beneath.iter().map(|page| page.title(env)).collect();

@@ -7,7 +7,8 @@ use ratatui::text::{Line, Span};
 use super::App;
 use crate::model::text::count;
 use crate::tui::keymap::Action;
-use crate::view::dashboard::{clear, paint, spread};
+use crate::view::canvas::{clear, paint};
+use crate::view::dashboard::spread;
 use crate::view::{Role, text};
 
 /// The most rows that a long command may cover, until the next key.

@@ -9,7 +9,7 @@ use ratatui::text::Span;
 use super::{Env, distance};
 use crate::board::detail::Content;
 use crate::tui::keymap::Action;
-use crate::view::dashboard::{frame, paint};
+use crate::view::canvas::{frame, paint};
 use crate::view::details::{self, Body};
 use crate::view::{Key, Role};
 

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
-use super::list::Cursor;
+use super::cursor::Cursor;
 use super::{Env, Filter, Rows, Sieve, distance};
 use crate::board::detail::{Content, Topic};
 use crate::board::find::{Found, Hit, MOST_HITS};

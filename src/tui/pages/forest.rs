@@ -10,14 +10,14 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::StatefulWidget;
 use tui_tree_widget::{Tree, TreeItem, TreeState};
 
-use super::list::Cursor;
+use super::cursor::Cursor;
 use super::{Env, Filter, Rows, Sieve, distance};
 use crate::board::Plan;
 use crate::model::TaskId;
 use crate::model::graph::Toward;
 use crate::model::text::count;
 use crate::tui::keymap::{Action, Place};
-use crate::view::dashboard::paint;
+use crate::view::canvas::paint;
 use crate::view::{Key, Role, cards, text};
 
 #[derive(Default)]

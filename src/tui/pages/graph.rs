@@ -12,7 +12,7 @@ use crate::model::TaskId;
 use crate::model::graph::Toward;
 use crate::model::text::count;
 use crate::tui::keymap::{Action, Place};
-use crate::view::dashboard::{paint, split};
+use crate::view::canvas::{paint, split};
 use crate::view::graph::{self, Kind, Light, Node, Picture, Point, Tracks};
 use crate::view::{Key, Role, cards, details};
 

@@ -1,5 +1,6 @@
 //! Popups and their drills: a list, a view of the plan or the crew, or one thing in full.
 
+mod cursor;
 mod document;
 mod filter;
 mod find;
@@ -38,7 +39,7 @@ use crate::board::detail::{Content, Topic};
 use crate::model::suggest::Shell;
 use crate::model::{Agent, Suggestion, TaskId, Time, suggest};
 use crate::vcs::Diff;
-use crate::view::dashboard::{border, caption, paint, split};
+use crate::view::canvas::{border, caption, paint, split};
 use crate::view::{Key, Role, Scene, commands, details, text};
 
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ use crate::board::lanes::Lane;
 use crate::history::claims::Claim;
 use crate::model::{Task, Time, Uid};
 use crate::tui::keymap::{Action, Place};
-use crate::view::dashboard::{paint, split};
+use crate::view::canvas::{paint, split};
 use crate::view::timeline::{self, Axis};
 use crate::view::{Key, Role, text};
 

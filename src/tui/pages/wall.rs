@@ -11,7 +11,7 @@ use crate::board::detail::{Content, Topic};
 use crate::model::Uid;
 use crate::model::text::count;
 use crate::tui::keymap::{Action, Place};
-use crate::view::dashboard::paint;
+use crate::view::canvas::paint;
 use crate::view::{Key, Role, wall};
 
 #[derive(Default)]

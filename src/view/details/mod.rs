@@ -87,7 +87,7 @@ pub fn body(scene: Scene, content: &Content, room: usize) -> Body {
         Content::Work(workspace, work) => {
             page.heading("Since the fork");
             let table = cards::work(scene, workspace, work);
-            page.lines.extend(super::dashboard::body(&table, 0..table.len.min(500), room as u16, look));
+            page.lines.extend(super::canvas::body(&table, 0..table.len.min(500), room as u16, look));
         }
         Content::Diff(patch) => return diff::body(look, patch, room),
         Content::Thread(all) => thread::write(&mut page, all, scene.now),
