@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::{Home, eventually, finish};
@@ -12,8 +13,8 @@ use crate::terminal::Terminal;
 use crate::{plan, quantile, verbs};
 
 pub fn run() {
-    [1000, 10_000].into_iter().for_each(taskwarrior);
     workmux();
+    [1000, 10_000].into_iter().for_each(taskwarrior);
 }
 
 fn heading(what: &str, peer: &str) {
@@ -66,7 +67,7 @@ fn taskwarrior(tasks: usize) {
             commands[1].args(peer.split(' '));
             commands.map(|mut command| verbs::time(command.stderr(Stdio::null()))).into()
         };
-        let (own, peer): (Vec<_>, Vec<_>) = (0..5).map::<(_, _), _>(pair).unzip();
+        let (own, peer): (Vec<_>, Vec<_>) = (0..3).map::<(_, _), _>(pair).unzip();
         compare(what, quantile(&own, 0.5), quantile(&peer, 0.5));
     }
 }
@@ -80,11 +81,12 @@ fn workmux() {
         ["new-session", "-dP", "-F", "TMUX=#{socket_path},#{pid},0 TMUX_PANE=#{pane_id}", "-s", "peer"];
     let inside = home.tmux(&start);
     let words = |verb: &'static str| [inside.split_whitespace().collect(), vec!["workmux", verb]].concat();
-    let type_in = |pane: &str, line: &str| drop(home.tmux(&["send-keys", "-t", pane, line, "Enter"]));
+    let program = which::which("workmux").expect("this needs workmux");
+    let agent = format!("sh -c '{} set-window-status working; touch ~/set-$$; read line'", program.display());
     for number in 1..=8 {
         finish(home.command("env").args(words("add")).args([&format!("peer-{number}"), "--background"]), "")
             .succeeded();
-        type_in(&format!("peer:wm-peer-{number}"), "workmux set-window-status working; touch ~/set-$$");
+        home.tmux(&["send-keys", "-t", &format!("peer:wm-peer-{number}"), &agent, "Enter"]);
     }
     let set = || {
         home.root
@@ -128,8 +130,9 @@ fn workmux() {
         let mut kill = |at: usize, pane: &str, has_seen: &dyn Fn(&str) -> bool| {
             sleep(Duration::from_millis(300 + 137 * number));
             terminals[at].press("");
+            let pid = home.tmux(&["display", "-p", "-t", pane, "#{pane_pid}"]).trim().parse().unwrap();
             let killed = Instant::now();
-            type_in(pane, "kill -9 $$");
+            kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
             terminals[at].frame(has_seen) - killed
         };
         own.push(kill(0, pane.as_str().unwrap(), &|screen| {

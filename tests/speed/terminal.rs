@@ -74,7 +74,9 @@ impl Terminal {
 
     /// When the next frame that passes `test` arrived.
     pub fn frame(&mut self, test: impl Fn(&str) -> bool) -> Instant {
+        let began = Instant::now();
         loop {
+            assert!(began.elapsed() < DEADLINE, "{}", self.screen());
             let (at, bytes) = self
                 .frames
                 .recv_timeout(DEADLINE)
