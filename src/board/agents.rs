@@ -7,7 +7,7 @@ use super::facts::Sighting;
 use crate::harness::{self, Channel, Heard, Sight};
 use crate::model::agent::Cause;
 use crate::model::prompt::Mode;
-use crate::model::{Agent, AgentState, Ending, Result, Run, Time, Uid, Workstream};
+use crate::model::{Agent, AgentState, Backend, Ending, Result, Run, Time, Uid, Workstream};
 use crate::mux::{Listed, Marks, Opened};
 use crate::store::Db;
 use crate::sys::{self, process};
@@ -27,7 +27,7 @@ pub struct Member {
 pub struct Observation {
     pub state: AgentState,
     pub since: Time,
-    /// Where the belief comes from: as `Run::source`, or `tmux` or `none`.
+    /// Where the belief comes from: as `Run::source`, or the multiplexer's name, or `none`.
     pub source: &'static str,
     pub why: &'static str,
     /// What it is doing, asking or last said.
@@ -51,8 +51,8 @@ pub struct Obstacle {
 
 pub fn observe(run: &Run, database: Uid, facts: &Facts, now: Time) -> Observation {
     if let Some(Ending { at, how, .. }) = fate(run, database, facts, now) {
-        let why = "its pane has ended";
-        return Observation { state: AgentState::Dead, since: at, source: "tmux", why, detail: Some(how) };
+        let (source, why) = (run.pane.server.socket.backend.into(), "its pane has ended");
+        return Observation { state: AgentState::Dead, since: at, source, why, detail: Some(how) };
     }
     let (state, source, why) = match run.reported {
         Some(state) => match run.source.as_deref() {
@@ -60,6 +60,7 @@ pub fn observe(run: &Run, database: Uid, facts: &Facts, now: Time) -> Observatio
             Some("screen") => (state, "screen", "its screen shows it"),
             Some("file") => (state, "file", "its CLI's own record shows it"),
             Some("answer") => (state, "answer", "its dialog was just answered"),
+            Some("herdr") => (state, "herdr", "herdr takes it to be so"),
             _ => (state, "report", "it said so with mu agent report"),
         },
         None if run.adapter.is_some() && now.since(run.started_at) < SLOW_STARTUP => {
@@ -79,10 +80,15 @@ pub fn fate(run: &Run, database: Uid, facts: &Facts, now: Time) -> Option<Ending
     let server = &run.pane.server;
     let ending = |at, cause, how: &str| Some(Ending { at, cause, how: how.into() });
     if process::is_gone(server.pid, server.birthmark.as_deref()) {
-        return ending(now, Cause::Died, "its tmux server ended");
+        let is_tmux = server.socket.backend == Backend::Tmux;
+        return ending(
+            now,
+            Cause::Died,
+            if is_tmux { "its tmux server ended" } else { "its pane was closed" },
+        );
     }
     let Sighting { at, listing: Ok(listing) } = facts.servers.get(&server.socket)? else { return None };
-    // A server with no panes does not say who it is, and a listing may be older than the run.
+    // A server may not say who it is, and a listing may be older than the run.
     let ours = listing.server_pid.map_or_else(|| !process::is_running(run.pane.pid), |pid| pid == server.pid);
     match listing.pane_of(database, run.token) {
         Some(pane) => {
@@ -96,7 +102,8 @@ pub fn fate(run: &Run, database: Uid, facts: &Facts, now: Time) -> Option<Ending
 /// What a CLI's own files or its screen say, and which, if that differs from the record. Its hooks
 /// are silent about some things: Esc, an API error, a dialog at start-up. This may call tmux.
 pub fn second_opinion(run: &Run, database: Uid) -> Option<(Heard, &'static str)> {
-    let adapter = harness::named(run.harness.as_deref()?)?;
+    let Some(cli) = &run.harness else { return detected(run, database) };
+    let adapter = harness::named(cli)?;
     let is_from_a_hook = matches!(run.source.as_deref(), Some("hook" | "answer"));
     let is_wired = run.adapter.is_some();
     if is_from_a_hook && sys::now().since(run.seen_at) < LAG {
@@ -136,6 +143,15 @@ pub fn second_opinion(run: &Run, database: Uid) -> Option<(Heard, &'static str)>
         _ => return None,
     };
     differs(&heard).then_some((heard, "screen"))
+}
+
+/// herdr knows agent CLIs that mu does not. Its view counts until the program reports for itself.
+fn detected(run: &Run, database: Uid) -> Option<(Heard, &'static str)> {
+    if run.adapter.is_some() || run.source.as_deref().is_some_and(|source| source != "herdr") {
+        return None;
+    }
+    let state = Opened::of(run, database).detected_state()?;
+    (state != run.reported.unwrap_or(AgentState::Unknown)).then(|| (Heard::state(state, None), "herdr"))
 }
 
 /// This may call tmux.

@@ -2,20 +2,19 @@
 //! background; a one-off command gathers it at once.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Check, Member, Overlap, health};
-use crate::model::{Error, Project, Result, Time, Uid, Workspace, Workstream};
-use crate::mux::{Listing, Tmux};
+use crate::model::{Error, Project, Result, Socket, Time, Uid, Workspace, Workstream};
+use crate::mux::{self, Listing};
 use crate::store::Db;
 use crate::sys::{self, Paths};
 use crate::vcs::{self, Changes, Commit, Radar};
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
-    /// By socket.
-    pub servers: BTreeMap<PathBuf, Sighting>,
+    pub servers: BTreeMap<Socket, Sighting>,
     /// By the workspace's path.
     pub checkouts: HashMap<PathBuf, Probed<Changes>>,
     pub overlaps: Arc<Vec<Overlap>>,
@@ -61,7 +60,7 @@ impl Facts {
         Ok(Self { checkouts: facts.checkouts, overlaps: facts.overlaps, checks: checks?, ..own })
     }
 
-    /// Only what tmux says.
+    /// Only what the multiplexers say.
     pub fn of_panes(db: &Db, workstreams: &[Workstream]) -> Result<Self> {
         let mut facts = Self::default();
         sockets(db, workstreams)?.iter().for_each(|socket| facts.look_at_server(socket));
@@ -73,17 +72,16 @@ impl Facts {
         self.servers.values().filter_map(|sighting| sighting.listing.as_ref().ok())
     }
 
-    /// Why tmux could not be asked about one of these agents, if it could not.
+    /// Why its server could not be asked about one of these agents, if it could not.
     pub fn failure_among(&self, members: &[Member]) -> Option<&Error> {
         let mut asked =
             members.iter().filter_map(|member| self.servers.get(&member.agent.run.pane.server.socket));
         asked.find_map(|sighting| sighting.listing.as_ref().err())
     }
 
-    pub fn look_at_server(&mut self, socket: &Path) {
+    pub fn look_at_server(&mut self, socket: &Socket) {
         let at = sys::now();
-        self.servers
-            .insert(socket.into(), Sighting { at, listing: Tmux::At(socket.into()).list_with_exits() });
+        self.servers.insert(socket.clone(), Sighting { at, listing: mux::at(socket).list_with_exits() });
     }
 
     pub fn look_at_commits(&mut self, ws: Uid, project: &Project) {
@@ -121,11 +119,11 @@ impl Facts {
 }
 
 /// The servers of every live agent, and those on which these workstreams have a session.
-pub fn sockets(db: &Db, workstreams: &[Workstream]) -> Result<BTreeSet<PathBuf>> {
+pub fn sockets(db: &Db, workstreams: &[Workstream]) -> Result<BTreeSet<Socket>> {
     let mut sockets: BTreeSet<_> =
         db.agents()?.into_iter().map(|agent| agent.run.pane.server.socket).collect();
     for ws in workstreams {
-        sockets.extend(db.sockets(ws)?.into_iter().filter(|socket| socket.exists()));
+        sockets.extend(db.sockets(ws)?.into_iter().filter(|socket| socket.path.exists()));
     }
     Ok(sockets)
 }

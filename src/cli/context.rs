@@ -4,7 +4,7 @@ use super::output::Out;
 use crate::crew::{Crew, Ref};
 use crate::model::name::{SCRATCH, split_ref};
 use crate::model::{Error, Result, Task, Workstream, suggest};
-use crate::mux::Tmux;
+use crate::mux;
 use crate::sys::{self, Paths};
 
 pub struct Context {
@@ -43,7 +43,7 @@ impl Context {
         }
     }
 
-    /// The workstream of `MU_SESSION`, or else of the tmux session around us.
+    /// The workstream of `MU_SESSION`, or else of the session around us.
     pub fn ambient(&self) -> Result<Option<String>> {
         let (db, own) =
             (self.crew.db(), self.crew.caller.agent.as_ref().map(|agent| agent.workstream.clone()));
@@ -51,7 +51,7 @@ impl Context {
             // An agent's variable goes stale when its workstream is renamed.
             return Ok(if own.is_some() && db.find_workstream(&name)?.is_none() { own } else { Some(name) });
         }
-        Ok(match own.is_none().then(Tmux::own_session).flatten() {
+        Ok(match own.is_none().then(mux::own_session).flatten() {
             None => own,
             Some((name, None)) => name.strip_prefix("mu-").map(Into::into),
             Some((_, Some(marks))) if marks.database == db.mark()? => {

@@ -1,13 +1,14 @@
 //! `mu doctor`: the dashboard's checks, and two that take too long for it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Context;
 use super::output::{self, plain};
 use crate::board::health::{Check, Level};
 use crate::board::{Facts, Loader, orphans};
 use crate::model::text::count;
-use crate::model::{Error, Result};
+use crate::model::{Backend, Error, Result};
+use crate::mux;
 use crate::sys::{self, Config};
 use crate::tui::keymap::Keymap;
 use crate::view::{Look, Role, json};
@@ -72,9 +73,10 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
             value["workstreamName"] = (*ws).into();
             value
         };
-        context
-            .out
-            .json(&json!({ "ok": failed == 0, "checks": checks.iter().map(item).collect::<Vec<_>>() }))?;
+        let (mux, checks) = (multiplexer(&facts.checks), checks.iter().map(item).collect::<Vec<_>>());
+        context.out.json(
+            &json!({ "ok": failed == 0, "environment": { "mux": mux, "tmux": mux }, "checks": checks }),
+        )?;
     } else {
         let row = |entry @ (_, check): &(_, Check)| {
             vec![
@@ -98,6 +100,23 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
     } else {
         Ok(())
     }
+}
+
+/// The backend that new panes go to, from its check.
+fn multiplexer(checks: &[Check]) -> Option<Value> {
+    let check = checks.iter().find(|check| check.name.parse::<Backend>().is_ok())?;
+    let is_well = !check.is_problem();
+    let set = mux::CHOOSING
+        .into_iter()
+        .chain(mux::PANE_VARIABLES)
+        .filter_map(|name| Some((name, sys::variable(name)?)));
+    Some(json!({
+        "name": check.name,
+        "ok": is_well,
+        "version": check.detail.split_once(' ').map(|(_, version)| version).filter(|_| is_well),
+        "env": Value::from_iter(set),
+        "remediation": (!is_well).then_some(check.remedy),
+    }))
 }
 
 /// The dashboard has no such check, since it does not start with a faulty config.

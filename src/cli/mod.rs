@@ -36,7 +36,7 @@ pub use grammar::Cli;
 use self::context::Context;
 use self::grammar::Command;
 use crate::model::{Error, Result};
-use crate::{crew, demo, mcp, tui};
+use crate::{crew, demo, mcp, mux, tui};
 
 pub fn main() -> ExitCode {
     complete::if_asked();
@@ -47,6 +47,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
+    mux::stated()?;
     let scope = input::values("--workstream", &workstream)?;
     let Some(command) = command else { return dashboard::bare(scope, json, dashboard) };
     if dashboard.is_used() {
@@ -99,6 +100,7 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         Command::Hook { cli } => hook::run(cli),
         Command::Courier { runs } => unsynced(&|context| context.crew.deliver(runs)),
         Command::Launch { orders } => crew::launch::run(orders),
+        Command::Keep { owner, command } => mux::keeper::run(owner, command),
         Command::HoldClipboard => tui::clipboard::hold(),
     }
 }

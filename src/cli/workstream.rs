@@ -120,23 +120,28 @@ fn init(context: &mut Context, name: Option<&str>, root: Option<&Path>, base: Op
         "root": project.map(|project| project.root.to_string_lossy()),
         "base": project.map(|project| &project.base),
     });
-    let reply = Reply::new(
-        start + &session.map_or(String::new(), |session| format!(" (tmux session {})", session.name)),
-        value,
-    )
-    .line(project.map(|project| {
-        format!("  project: {} on {}", project.root.display(), project.base.as_deref().unwrap_or("no branch"))
-    }))
-    .warn(
-        created
-            .session
-            .as_ref()
-            .err()
-            .map(|error| format!("it has no session ({error}); planning works without one")),
-    )
-    .next([suggest::add_task(&name)])
-    .next(session.into_iter().flat_map(|session| [suggest::spawn(&name, "worker-1"), session.attach.clone()]))
-    .next([suggest::state(&name)]);
+    let reply = Reply::new(start + &session.map_or(String::new(), |session| format!(" ({session})")), value)
+        .line(project.map(|project| {
+            format!(
+                "  project: {} on {}",
+                project.root.display(),
+                project.base.as_deref().unwrap_or("no branch")
+            )
+        }))
+        .warn(
+            created
+                .session
+                .as_ref()
+                .err()
+                .map(|error| format!("it has no session ({error}); planning works without one")),
+        )
+        .next([suggest::add_task(&name)])
+        .next(
+            session
+                .into_iter()
+                .flat_map(|session| [suggest::spawn(&name, "worker-1"), session.attach.clone()]),
+        )
+        .next([suggest::state(&name)]);
     context.out.reply(reply)
 }
 

@@ -24,7 +24,7 @@ impl Crew {
         let mut action = self.act("workstream.init")?;
         let ws = workstreams::existing_or_scratch(&mut action, workstream)?;
         action.commit()?;
-        let (marks, (tmux, listing)) = (self.marks(&ws)?, self.server_for(&ws)?);
+        let (marks, (mux, listing)) = (self.marks(&ws)?, self.server_for(&ws)?);
         let listed = find(&listing, pane, |listed| force || listed.session_marks == Some(marks))?;
         if let Some((database, token)) = listed.owner {
             let refuse = |whose| {
@@ -58,7 +58,7 @@ impl Crew {
         let (token, foreground) = (sys::random_uid(), process::foreground_arguments(listed.pid));
         let cli = harness::recognise([&listed.command].into_iter().chain(&foreground).map(String::as_str))
             .map(|cli| cli.name);
-        let (pane, cwd) = tmux.take_over(&listed.id, marks.database, token)?;
+        let (pane, cwd) = mux.take_over(listed, marks.database, token)?;
         let run = Run {
             harness: cli.map(Into::into),
             ..Run::new(token, ws.uid, name, cli.unwrap_or(&listed.command), cwd, pane, sys::now())

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::reap::retire;
 use super::{Crew, Ref, Removed, workspaces};
 use crate::model::agent::Cause;
-use crate::model::{Agent, Ending, Error, Result, Run, Workspace, suggest, text};
-use crate::mux::{Opened, Tmux};
+use crate::model::{Agent, Backend, Ending, Error, Result, Run, Workspace, suggest, text};
+use crate::mux::{self, Opened};
 use crate::sys::process;
 
 /// What becomes of a closed agent's workspace.
@@ -78,12 +78,15 @@ impl Crew {
 
     /// Kills the pane and retires the run. Call it while holding the turn.
     pub(super) fn dismiss(&mut self, agent: &Agent, intent: &'static str) -> Result<Closed> {
-        let (run, pane) = (&agent.run, Opened::of(&agent.run, self.db().mark()?));
-        let server = &run.pane.server;
+        let (run, database) = (&agent.run, self.db().mark()?);
+        let (server, pane) = (&run.pane.server, Opened::of(run, database));
         let is_gone = process::is_gone(server.pid, server.birthmark.as_deref());
         if !is_gone {
             // Nothing is recorded unless the pane can be reached, since the agent would live on unlisted.
-            Tmux::At(server.socket.clone()).list()?;
+            let listing = mux::at(&server.socket).list()?;
+            if server.socket.backend == Backend::Herdr && listing.pane_of(database, run.token).is_none() {
+                check_ended(run)?;
+            }
         }
         // The record goes first, or a dashboard would take the kill for a death.
         let mut action = self.act(intent)?;
@@ -101,9 +104,22 @@ impl Crew {
     pub(super) fn finish_off(&self, run: &Run) -> Result<()> {
         let (server, database) = (&run.pane.server, self.db().mark()?);
         let is_there = !process::is_gone(server.pid, server.birthmark.as_deref())
-            && Tmux::At(server.socket.clone()).list()?.pane_of(database, run.token).is_some();
+            && mux::at(&server.socket).list()?.pane_of(database, run.token).is_some();
         if is_there { kill(&Opened::of(run, database), run) } else { Ok(()) }
     }
+}
+
+/// A herdr server that takes over another's panes may not keep their tokens.
+fn check_ended(run: &Run) -> Result<()> {
+    process::wait_while(Duration::from_secs(2), || process::is_running(run.pane.pid));
+    if !process::is_running(run.pane.pid) {
+        return Ok(());
+    }
+    let message = format!(
+        "{} still runs, but no pane of herdr's has its token; close pane {} in herdr",
+        run.name, run.pane.id
+    );
+    Err(Error::substrate("HerdrError", message))
 }
 
 fn kill(pane: &Opened, run: &Run) -> Result<()> {

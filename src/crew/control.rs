@@ -29,7 +29,7 @@ impl Crew {
         let run = self.correct(&agent)?.run;
         let asked = run.detail.clone().unwrap_or_default();
         let refuse = |class, why: String| {
-            let attach = suggest::attach_pane(&run.pane.server.socket.to_string_lossy(), &run.pane.id);
+            let attach = suggest::go_to(&run.pane);
             Err(Error::conflict(class, format!("{why}; nothing was answered")).suggest(attach))
         };
         let (adapter, dialog) = match (run.reported, harness::of(&run).zip(run.dialog)) {

@@ -97,8 +97,7 @@ impl Crew {
         let has_mail = frees_the_queue && tx.queued_prompts(token)? > 0;
         let (news, database) = (heard.state.filter(|&state| Some(state) != run.reported), tx.mark()?);
         tx.commit()?;
-        news.into_iter()
-            .for_each(|state| Opened::of(&run, database).show_state(&state.to_string().replace('_', " ")));
+        news.into_iter().for_each(|state| Opened::of(&run, database).show_state(state));
         has_mail.then(|| self.call_courier(&[token])).transpose()?;
         if is_at_rest && run.journal.is_some() { self.collect_usage(Whose::Run(token)) } else { Ok(()) }
     }

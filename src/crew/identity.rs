@@ -1,7 +1,7 @@
 //! Who is running this command. A pane's title is never used, since agent CLIs overwrite it.
 
-use crate::model::{Agent, Result, text};
-use crate::mux::Tmux;
+use crate::model::{Agent, Result, Uid, text};
+use crate::mux::{Herdr, Tmux};
 use crate::store::Db;
 use crate::sys::{self, process};
 
@@ -30,7 +30,8 @@ impl Caller {
         if self.actor != user() {
             return self.actor.clone();
         }
-        format!("{}@{}", self.actor, sys::variable("TMUX_PANE").unwrap_or_else(process::own_terminal))
+        let pane = sys::variable("TMUX_PANE").or_else(|| sys::variable("HERDR_PANE_ID"));
+        format!("{}@{}", self.actor, pane.unwrap_or_else(process::own_terminal))
     }
 }
 
@@ -55,9 +56,13 @@ fn named(db: &Db, name: &str, scope: Option<&str>) -> Result<Option<Agent>> {
 }
 
 fn at_own_pane(db: &Db) -> Result<Option<Agent>> {
-    // tmux is asked only if some agent has this pane's id.
-    let candidates = sys::variable("TMUX_PANE").map(|pane| db.agents_at_pane(&pane)).transpose()?;
-    let Some(candidates) = candidates.filter(|agents| !agents.is_empty()) else { return Ok(None) };
-    let (owner, database) = (Tmux::own_pane().and_then(|pane| pane.owner), db.mark()?);
-    Ok(candidates.into_iter().find(|agent| owner == Some((database, agent.run.token))))
+    // A server is asked only if some agent has this pane's id.
+    let at = |variable, owner: fn() -> Option<(Uid, Uid)>| -> Result<Option<Agent>> {
+        let candidates = sys::variable(variable).map(|pane| db.agents_at_pane(&pane)).transpose()?;
+        let Some(candidates) = candidates.filter(|agents| !agents.is_empty()) else { return Ok(None) };
+        let (owner, database) = (owner(), db.mark()?);
+        Ok(candidates.into_iter().find(|agent| owner == Some((database, agent.run.token))))
+    };
+    at("TMUX_PANE", || Tmux::own_pane()?.owner)?
+        .map_or_else(|| at("HERDR_PANE_ID", Herdr::own_owner), |agent| Ok(Some(agent)))
 }

@@ -1,6 +1,6 @@
-//! The first moment of an agent's pane. tmux starts mu there, which waits until the agent is on
+//! The first moment of an agent's pane. It runs mu, which waits until the agent is on
 //! record and then becomes the agent. The command and environment travel in a private file, so that
-//! no secret is on a command line and tmux expands none of it.
+//! no secret is on a command line and the multiplexer expands none of it.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::model::{Error, Result, Run, Uid};
-use crate::mux::{Opened, Tmux};
+use crate::mux::{self, Opened, PANE_VARIABLES};
 use crate::store::Db;
 use crate::sys::{Paths, paths};
 use crate::vcs;
@@ -29,8 +29,6 @@ struct Orders {
     environment: Vec<(OsString, OsString)>,
 }
 
-/// Set by tmux for the pane, and so taken from there and not from the spawner.
-const OF_THE_PANE: [&str; 5] = ["TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"];
 /// These describe the spawner itself. Claude Code refuses to start inside what looks like itself.
 const OF_THE_SPAWNER: [&str; 10] = [
     "PWD",
@@ -54,7 +52,7 @@ pub(super) fn prepare(
     own: BTreeMap<String, String>,
 ) -> Result<NamedTempFile> {
     let left_out = |name: &OsString| {
-        [&OF_THE_PANE[..], &OF_THE_SPAWNER, &vcs::REDIRECTING].concat().iter().any(|out| name == out)
+        [&PANE_VARIABLES[..], &OF_THE_SPAWNER, &vcs::REDIRECTING].concat().iter().any(|out| name == out)
     };
     let mut environment: Vec<_> = std::env::vars_os().filter(|(name, _)| !left_out(name)).collect();
     environment.extend(paths.variables().map(|(name, path)| (name.into(), path.into())));
@@ -98,13 +96,15 @@ pub fn run(path: &Path) -> Result<()> {
     if db.agent_by_token(orders.token)?.is_none() {
         drop(unread);
         // The pane would otherwise stay, dead.
-        if let Some((Tmux::At(socket), pane)) = Tmux::surrounding() {
-            Opened::new(&socket, &pane, db.mark()?, orders.token).kill()?;
+        let database = db.mark()?;
+        for (socket, pane) in mux::own_panes() {
+            // Of two panes around us, only the one with the token is touched.
+            let _ = Opened::new(&socket, &pane, database, orders.token).kill();
         }
         return Err(Error::not_found("AgentNotFoundError", "the spawn was abandoned before it was recorded"));
     }
     drop((db, unread));
-    let of_the_pane = OF_THE_PANE.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let of_the_pane = PANE_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", &orders.command, "sh"]).args(&orders.arguments).current_dir(&orders.cwd).env_clear();
     Err(Error::at(&orders.cwd)(shell.envs(orders.environment).envs(of_the_pane).exec()))

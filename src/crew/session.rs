@@ -1,17 +1,17 @@
-//! A workstream's tmux session. It is known by its marks and never by its name, so that one made by
+//! A workstream's session. It is known by its marks and never by its name, so that one made by
 //! another database, or by the user, is neither reused nor killed.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::fmt;
 
 use super::Crew;
-use crate::model::{Pane, Result, Suggestion, Uid, Workstream};
-use crate::mux::{Launch, Listing, Marks, Place, Tmux};
+use crate::model::{Backend, Pane, Result, Socket, Suggestion, Uid, Workstream};
+use crate::mux::{self, Launch, Listing, Marks, Mux, Place};
 use crate::sys;
 
 pub struct Session {
     pub name: String,
-    pub socket: PathBuf,
+    pub socket: Socket,
     pub attach: Suggestion,
 }
 
@@ -27,9 +27,9 @@ pub(super) struct NewPane<'a> {
 impl Crew {
     /// Makes the session, with a shell in it, unless it is there. Call it while holding the turn.
     pub(super) fn ensure_session(&self, ws: &Workstream) -> Result<Session> {
-        let (tmux, listing) = self.server_for(ws)?;
+        let (mux, listing) = self.server_for(ws)?;
         match listing.session_of(self.marks(ws)?) {
-            Some(pane) => Ok(session(&tmux, &pane.session, listing.socket.clone())),
+            Some(pane) => Ok(session(&*mux, &listing.socket, &pane.session_id, &pane.session)),
             None => {
                 let shell = NewPane {
                     window: "shell",
@@ -38,45 +38,47 @@ impl Crew {
                     command: &[],
                     token: sys::random_uid(),
                 };
-                self.open_on(&tmux, &listing, ws, &shell).map(|(_, session)| session)
+                self.open_on(&*mux, &listing, ws, &shell).map(|(_, session)| session)
             }
         }
     }
 
     /// Call it while holding the turn.
     pub(super) fn open_pane(&self, ws: &Workstream, new: &NewPane) -> Result<(Pane, Session)> {
-        let (tmux, listing) = self.server_for(ws)?;
-        self.open_on(&tmux, &listing, ws, new)
+        let (mux, listing) = self.server_for(ws)?;
+        self.open_on(&*mux, &listing, ws, new)
     }
 
     pub(super) fn rename_session(&self, ws: &Workstream) -> Result<()> {
-        let (tmux, listing) = self.server_for(ws)?;
+        let (mux, listing) = self.server_for(ws)?;
         listing
             .session_of(self.marks(ws)?)
-            .map_or(Ok(()), |pane| tmux.rename_session(&pane.session_id, &ws.session_name()))
+            .map_or(Ok(()), |pane| mux.rename_session(&pane.session_id, &ws.session_name()))
     }
 
     pub(super) fn marks(&self, ws: &Workstream) -> Result<Marks> {
         Ok(Marks { database: self.db().mark()?, workstream: ws.uid })
     }
 
-    /// Unless `MU_TMUX_SOCKET` says otherwise, a crew stays on the server that has its session.
-    pub(super) fn server_for(&self, ws: &Workstream) -> Result<(Tmux, Listing)> {
-        let (tmux, marks) = (Tmux::configured(), self.marks(ws)?);
-        let listing = tmux.list_if_running()?;
-        if tmux == Tmux::Ambient && listing.session_of(marks).is_none() {
-            for other in self.db().sockets(ws)?.into_iter().map(Tmux::At) {
+    /// A crew stays on the server that has its session, unless the user names another server or backend.
+    pub(super) fn server_for(&self, ws: &Workstream) -> Result<(Box<dyn Mux>, Listing)> {
+        let (mux, marks, stated) = (mux::configured()?, self.marks(ws)?, mux::stated()?);
+        let listing = mux.list_if_running()?;
+        if !mux.is_named() && listing.session_of(marks).is_none() {
+            let others = self.db().sockets(ws)?.into_iter();
+            for other in others.filter(|other| stated.is_none_or(|backend| backend == other.backend)) {
+                let other = mux::at(&other);
                 if let Some(found) = other.list().ok().filter(|found| found.session_of(marks).is_some()) {
                     return Ok((other, found));
                 }
             }
         }
-        Ok((tmux, listing))
+        Ok((mux, listing))
     }
 
     fn open_on(
         &self,
-        tmux: &Tmux,
+        mux: &dyn Mux,
         listing: &Listing,
         ws: &Workstream,
         new: &NewPane,
@@ -90,21 +92,23 @@ impl Crew {
             // The user's own windows can keep a session of ours alive after its teardown.
             match namesake.session_marks.filter(|old| old.database == marks.database) {
                 Some(old) if self.db().workstream_by_uid(old.workstream)?.is_none() => {
-                    tmux.mark_session(&namesake.session_id, marks)?;
+                    mux.mark_session(&namesake.session_id, marks)?;
                     existing = Some(namesake);
                 }
                 _ => name = format!("{name}-{}", Uid::edge(marks.database, ws.uid).short(4)),
             }
         }
-        let socket = sys::variable("MU_TMUX_SOCKET");
+        let chosen = mux::CHOOSING.map(|name| Some((name, sys::variable(name)?)));
         let mut variables = self.paths.variables().map(|(name, path)| (name, path.as_os_str())).to_vec();
-        variables.extend(socket.as_ref().map(|socket| ("MU_TMUX_SOCKET", socket.as_ref())));
+        variables.extend(chosen.iter().flatten().map(|(name, value)| (*name, value.as_ref())));
         let place = match existing {
             None => Place::Session { name: &name, marks, variables: &variables },
             Some(any) => {
                 let mut panes = listing.panes.iter().filter(|pane| pane.session_id == any.session_id);
                 match panes.find(|pane| new.shared && pane.window == new.window) {
-                    Some(neighbour) => Place::Split { window: &neighbour.window_id },
+                    Some(neighbour) => {
+                        Place::Split { session: &any.session_id, window: &neighbour.window_id }
+                    }
                     None => Place::Window { session: &any.session_id },
                 }
             }
@@ -117,12 +121,19 @@ impl Crew {
             database: marks.database,
             token: new.token,
         };
-        let pane = tmux.open(&launch)?;
-        let session = session(tmux, existing.map_or(&name, |pane| &pane.session), pane.server.socket.clone());
+        let (pane, id) = mux.open(&launch)?;
+        let session = session(mux, &pane.server.socket, &id, existing.map_or(&name, |pane| &pane.session));
         Ok((pane, session))
     }
 }
 
-fn session(tmux: &Tmux, name: &str, socket: PathBuf) -> Session {
-    Session { name: name.into(), attach: tmux.attach_hint(&socket, name), socket }
+impl fmt::Display for Session {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let kind = if self.socket.backend == Backend::Herdr { "herdr workspace" } else { "tmux session" };
+        write!(f, "{kind} {}", self.name)
+    }
+}
+
+fn session(mux: &dyn Mux, socket: &Socket, id: &str, name: &str) -> Session {
+    Session { name: name.into(), attach: mux.attach_hint(socket, id, name), socket: socket.clone() }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::{Crew, Removed, Session, workspaces};
 use crate::history::{Action, Fields, Subject};
 use crate::model::name::{Named, SCRATCH};
-use crate::model::{Error, Project, Result, Uid, Vcs, Workspace, Workstream, suggest, text};
-use crate::mux::{Opened, Tmux};
+use crate::model::{Backend, Error, Project, Result, Socket, Uid, Vcs, Workspace, Workstream, suggest, text};
+use crate::mux::{self, Opened, Tmux};
 use crate::store::{Counts, Durability};
 use crate::vcs;
 
@@ -112,10 +112,11 @@ impl Crew {
         let Some(ws) = self.db().find_workstream(name)? else { return Ok(None) };
         let (marks, workspaces) = (self.marks(&ws)?, self.db().workspaces(&ws)?);
         let (mut own_panes, mut foreign_panes) = (Vec::new(), 0);
-        for socket in
-            self.db().sockets(&ws)?.into_iter().filter(|socket| socket.exists() && Tmux::is_installed())
-        {
-            let panes = Tmux::At(socket.clone()).list_if_running()?.panes;
+        let can_be_asked = |socket: &Socket| {
+            socket.path.exists() && (socket.backend == Backend::Herdr || Tmux::is_installed())
+        };
+        for socket in self.db().sockets(&ws)?.into_iter().filter(can_be_asked) {
+            let panes = mux::at(&socket).list_if_running()?.panes;
             for pane in panes.iter().filter(|pane| pane.session_marks == Some(marks)) {
                 match pane.owner.filter(|(database, _)| *database == marks.database) {
                     // An agent goes with its own workstream, wherever its pane was moved.

@@ -8,7 +8,7 @@ use super::WORKSTREAM;
 use super::stage::Stage;
 use super::worker::{self, DIES, REVIEWER, WORKERS};
 use crate::model::{Result, suggest};
-use crate::mux::Tmux;
+use crate::mux::{Mux, Tmux};
 use crate::sys::{self, Paths, process};
 use crate::tui::Memory;
 

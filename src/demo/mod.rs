@@ -82,6 +82,7 @@ fn sealed(root: &Path) -> Result<Command> {
     ]);
     command.envs([
         ("MU_SESSION", WORKSTREAM),
+        ("MU_MUX", "tmux"),
         ("USER", "you"),
         ("SHELL", "/bin/sh"),
         ("GIT_CONFIG_NOSYSTEM", "1"),

@@ -115,7 +115,14 @@ fn last_message(payload: &Value) -> Option<String> {
 
 /// Past prompts have the same frame as the box, so only the one with the cursor counts.
 fn look(screen: &Screen) -> Sight {
-    let (x, y) = screen.cursor;
+    let lowest = || {
+        let y = screen.last(|row| row.starts_with(" >"))?;
+        screen.rows[y..]
+            .iter()
+            .all(|row| !row.text.trim_start().starts_with(['╭', '│', '╰']))
+            .then_some((3, y))
+    };
+    let (x, y) = screen.cursor.or_else(lowest).unwrap_or_default();
     let above = screen.rows.get(..=y).unwrap_or_default().iter().rev();
     match above.take_while(|row| !row.text.starts_with(['▄', '▀', '╰'])).last().filter(|_| x >= 3) {
         Some(first) if x == 3 && first.text.starts_with(" >   Type your message") => Sight::Ready,

@@ -190,7 +190,11 @@ fn menu() -> Sight {
 /// A box between two rules, with `mark` ahead of the text and placeholders drawn dim.
 fn ruled_box(screen: &Screen, mark: char) -> Option<Sight> {
     let is_rule = |row: &crate::mux::Row| row.text.starts_with("──") && row.text.ends_with('─');
-    let (x, y) = screen.cursor;
+    let lowest = || {
+        let bottom = screen.rows.iter().rposition(is_rule)?;
+        Some((2, screen.rows[..bottom].iter().rposition(is_rule)? + 1))
+    };
+    let (x, y) = screen.cursor.or_else(lowest)?;
     let top = screen.rows.get(..y)?.iter().rposition(is_rule)?;
     let bottom = y + 1 + screen.rows.get(y + 1..)?.iter().position(is_rule)?;
     let first = screen.rows.get(top + 1).filter(|row| row.text.starts_with(mark))?;

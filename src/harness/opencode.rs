@@ -55,7 +55,15 @@ fn plug(wiring: &Wiring) -> Result<Wired> {
 
 /// The box is a column of `┃` that ends in `╹▀▀▀`. A menu leaves it on the screen, and takes the cursor.
 fn look(screen: &Screen) -> Sight {
-    let (x, y) = screen.cursor;
+    let is_heading = |row: &str| row.split("  ").any(|words| words.trim() == "esc");
+    let likeliest = || {
+        let box_line = || {
+            let bottom = screen.last(|row| row.contains("╹▀"))?;
+            Some((screen.rows[bottom].text.chars().position(|c| c == '╹')? + 3, bottom.checked_sub(3)?))
+        };
+        screen.last(is_heading).map(|heading| (0, heading + 2)).or_else(box_line)
+    };
+    let (x, y) = screen.cursor.or_else(likeliest).unwrap_or_default();
     let in_the_box = || {
         let bottom = y + screen.rows.get(y..)?.iter().position(|row| row.text.contains("╹▀"))?;
         let edge = &screen.rows[bottom].text;
@@ -75,7 +83,7 @@ fn look(screen: &Screen) -> Sight {
     // A menu's heading is two rows above its search field.
     let in_a_menu = || {
         let heading = screen.rows.get(y.checked_sub(2)?)?;
-        (screen.shows_cursor && heading.text.split("  ").any(|words| words.trim() == "esc")).then(super::menu)
+        (screen.shows_cursor && is_heading(&heading.text)).then(super::menu)
     };
     in_the_box()
         .or_else(in_a_menu)

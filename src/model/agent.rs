@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use super::message::Mailbox;
-use super::{Time, Uid, Workspace};
+use super::{Socket, Time, Uid, Workspace};
 
 /// A live agent: one row of `agents`, with its run.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +40,7 @@ pub struct Run {
     /// What the agent last said of itself. `board::agents::observe` decides what to believe.
     pub reported: Option<AgentState>,
     pub detail: Option<String>,
-    /// Where `reported` came from: `hook`, `report`, `screen`, `file` or `answer`.
+    /// Where `reported` came from: `hook`, `report`, `screen`, `file`, `answer` or `herdr`.
     pub source: Option<String>,
     /// Names the dialog that it shows, if `mu agent answer` can answer that.
     pub dialog: Option<Uid>,
@@ -60,10 +60,12 @@ pub struct Pane {
     pub tty: PathBuf,
 }
 
-/// One life of a tmux server. Pane ids start again in the next one.
+/// The process that a pane lasts no longer than. For tmux that is one life of the server, since pane ids
+/// start again in the next. For herdr it is the pane's first process, since one server can hand its
+/// panes to another.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Server {
-    pub socket: PathBuf,
+    pub socket: Socket,
     pub pid: i32,
     /// Tells this process from a later one with the same pid; see `sys::process::birthmark`.
     pub birthmark: Option<String>,

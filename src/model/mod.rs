@@ -10,6 +10,7 @@ pub mod name;
 pub mod pace;
 pub mod prompt;
 pub mod search;
+pub mod socket;
 pub mod state;
 pub mod suggest;
 pub mod task;
@@ -21,6 +22,7 @@ pub mod workstream;
 
 pub use agent::{Agent, AgentState, Ending, Pane, Role, Run, Server};
 pub use error::{Error, Kind, Result};
+pub use socket::{Backend, Socket};
 pub use state::{Holder, State, Status, Substate};
 pub use suggest::Suggestion;
 pub use task::{Note, Task, TaskId};

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::{Vcs, Workspace, text};
+use super::{Backend, Pane, Vcs, Workspace, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Suggestion {
@@ -44,6 +44,12 @@ impl Suggestion {
     pub fn spawns(&self) -> bool {
         self.steps.iter().any(|words| words.iter().take(3).eq(["mu", "agent", "spawn"]))
     }
+}
+
+pub fn go_to(pane: &Pane) -> Suggestion {
+    let socket = &pane.server.socket;
+    let attach = if socket.backend == Backend::Herdr { attach_herdr } else { attach_pane };
+    attach(&socket.path.to_string_lossy(), &pane.id)
 }
 
 pub fn quote(word: &str) -> String {
@@ -147,8 +153,11 @@ suggestions! {
         ["mu", "agent", "close", agent, "--discard-workspace", "-w", ws];
     attach(session) "Attach the session" => ["tmux", "attach", "-t", session];
     attach_at(socket, target) "Attach the session" => ["tmux", "-S", socket, "attach", "-t", target];
-
     attach_pane(socket, pane) "Go to its pane" => ["env", "-u", "TMUX", "tmux", "-S", socket, "attach", "-t", pane];
+    focus_herdr(socket, workspace) "Show its workspace in herdr" =>
+        ["env", format!("HERDR_SOCKET_PATH={socket}"), "herdr", "workspace", "focus", workspace];
+    attach_herdr(socket, pane) "Go to its pane" =>
+        ["env", format!("HERDR_SOCKET_PATH={socket}"), "herdr", "agent", "attach", pane];
 
     execute(ws) "Run them" => ["mu", "next", "--watch", "-w", ws];
     authorise(ws, task) "Let the executor try again" => ["mu", "task", "auto", task, "-w", ws];

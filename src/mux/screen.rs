@@ -8,7 +8,9 @@ pub struct Screen {
     /// Empty until the program has set one.
     pub title: String,
     /// The column and row. A CLI that hides the cursor still keeps it where the typing goes.
-    pub cursor: (usize, usize),
+    /// herdr does not say where it is.
+    pub cursor: Option<(usize, usize)>,
+    /// Unless it is known to be hidden.
     pub shows_cursor: bool,
     pub rows: Vec<Row>,
 }
@@ -21,24 +23,17 @@ pub struct Row {
     styles: Vec<Style>,
 }
 
-/// The line that `Screen::parse` expects ahead of a styled capture.
-pub(super) const HEADER: &str =
-    "#{cursor_flag} #{cursor_x} #{cursor_y} #{?#{==:#{pane_title},#{host}},,#{pane_title}}";
-
 impl Screen {
-    pub fn parse(capture: &str) -> Self {
-        let (header, rows) = capture.split_once('\n').unwrap_or_default();
-        let mut fields = header.splitn(4, ' ');
-        let mut number = || fields.next().and_then(|field| field.parse::<usize>().ok());
-        let (is_shown, cursor) = (number() == Some(1), number().zip(number()));
+    /// From a capture with its colours, and with no word of the cursor.
+    pub fn new(title: &str, rows: &str) -> Self {
         let row = |line: ratatui::text::Line| Row {
             text: line.to_string().trim_end().into(),
             styles: line.spans.iter().flat_map(|span| span.content.chars().map(|_| span.style)).collect(),
         };
         Self {
-            title: fields.next().unwrap_or_default().into(),
-            cursor: cursor.unwrap_or_default(),
-            shows_cursor: is_shown,
+            title: title.into(),
+            cursor: None,
+            shows_cursor: true,
             rows: rows.into_text().into_iter().flatten().map(row).collect(),
         }
     }

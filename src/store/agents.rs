@@ -30,7 +30,7 @@ const RUN: &str =
     r.ended_at, r.end_cause, r.exit, r.adapter, r.conversation, r.journal, r.model, r.source, r.dialog";
 
 fn run(row: &Row) -> rusqlite::Result<Run> {
-    let server = Server { socket: path(row, 6)?, pid: row.get(7)?, birthmark: row.get(8)? };
+    let server = Server { socket: row.get(6)?, pid: row.get(7)?, birthmark: row.get(8)? };
     let ending = match row.get(18)? {
         Some(at) => Some(Ending { at, cause: row.get(19)?, how: row.get(20)? }),
         None => None,
@@ -225,7 +225,7 @@ impl Tx<'_> {
                 run.cli,
                 run.harness,
                 run.cwd.to_string_lossy(),
-                server.socket.to_string_lossy(),
+                server.socket,
                 server.pid,
                 server.birthmark,
                 id,

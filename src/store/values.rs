@@ -8,7 +8,7 @@ use rusqlite::{Row, ToSql};
 use crate::model::agent::Cause;
 use crate::model::job::{Hold, Stage};
 use crate::model::prompt::{Delivery, Mode};
-use crate::model::{AgentState, Role, Status, Substate, TaskId, Time, Uid, Vcs};
+use crate::model::{AgentState, Role, Socket, Status, Substate, TaskId, Time, Uid, Vcs};
 
 macro_rules! as_integer {
     ($($type:ident),+) => {$(
@@ -43,7 +43,7 @@ macro_rules! as_text {
 }
 
 as_integer!(Uid, TaskId);
-as_text!(Time, Status, Substate, AgentState, Role, Cause, Mode, Delivery, Vcs, Stage, Hold);
+as_text!(Time, Status, Substate, AgentState, Role, Cause, Mode, Delivery, Vcs, Stage, Hold, Socket);
 
 pub fn path(row: &Row, column: usize) -> rusqlite::Result<PathBuf> {
     row.get::<_, String>(column).map(PathBuf::from)

@@ -1,12 +1,10 @@
 //! Workstreams, and where each one is on this machine.
 
-use std::path::{Path, PathBuf};
-
 use rusqlite::{Row, params};
 
 use super::values::size;
 use super::{Db, Tx};
-use crate::model::{Error, Project, Result, Uid, Workstream, suggest, text};
+use crate::model::{Error, Project, Result, Socket, Uid, Workstream, suggest, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
@@ -85,11 +83,11 @@ impl Db {
         })
     }
 
-    /// The sockets of the tmux servers on which the workstream may have panes.
-    pub fn sockets(&self, ws: &Workstream) -> Result<Vec<PathBuf>> {
+    /// The sockets of the servers on which the workstream may have panes.
+    pub fn sockets(&self, ws: &Workstream) -> Result<Vec<Socket>> {
         let sql = "SELECT socket FROM workstream_places WHERE workstream = ?1 AND socket IS NOT NULL
             UNION SELECT socket FROM runs WHERE workstream = ?1 AND ended_at IS NULL";
-        self.all(sql, [ws.uid], |row| super::values::path(row, 0))
+        self.all(sql, [ws.uid], |row| row.get(0))
     }
 }
 
@@ -104,8 +102,8 @@ impl Tx<'_> {
         self.run("UPDATE workspace_trash SET workstream = ? WHERE workstream = ?", [new, old]).map(drop)
     }
 
-    pub fn set_socket(&self, ws: Uid, socket: &Path) -> Result<()> {
+    pub fn set_socket(&self, ws: Uid, socket: &Socket) -> Result<()> {
         let sql = "INSERT INTO workstream_places (workstream, socket) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET socket = ?2";
-        self.run(sql, params![ws, socket.to_string_lossy()]).map(drop)
+        self.run(sql, params![ws, socket]).map(drop)
     }
 }

@@ -1,7 +1,7 @@
 //! What can be learnt about another process mostly without starting one. Linux's `/proc` sharpens each
 //! answer; where there is none, the answers rest on signals alone.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
@@ -68,6 +68,19 @@ pub fn own_terminal() -> String {
         || format!("session-{}", nix::unistd::getsid(None).map_or(0, nix::unistd::Pid::as_raw)),
         |tty| tty.to_string_lossy().trim_start_matches("/dev/").to_owned(),
     )
+}
+
+/// The terminal that the process is on. Where there is no `/proc`, this starts a process: `ps`.
+pub fn terminal_of(pid: i32) -> Option<PathBuf> {
+    let listed = || {
+        let ps = Exec::cmd("ps").args(["-o", "tty=", "-p", &pid.to_string()]);
+        Some(
+            Path::new("/dev")
+                .join(super::command::run(ps, b"", Duration::from_secs(10)).ok()?.stdout_str().trim()),
+        )
+    };
+    let input = std::fs::read_link(format!("/proc/{pid}/fd/0")).ok();
+    input.or_else(listed).filter(|path| path.exists() && !path.is_dir())
 }
 
 /// A process group that runs under a pane's program, and is not its own.

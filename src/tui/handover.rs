@@ -1,4 +1,4 @@
-//! Other programs that the dashboard starts: tmux to reach a pane, review tools, and the notifier.
+//! Other programs that the dashboard starts: tmux or herdr to reach a pane, review tools, and the notifier.
 
 use std::path::Path;
 use std::process::Command;
@@ -7,8 +7,8 @@ use std::time::Duration;
 use subprocess::Exec;
 
 use crate::board::Need;
-use crate::model::{Error, Result, Run, text};
-use crate::mux::{Opened, Tmux};
+use crate::model::{Backend, Error, Result, Run, Uid, text};
+use crate::mux::{Herdr, Opened, Tmux};
 use crate::store::Db;
 use crate::sys::command;
 
@@ -21,8 +21,26 @@ pub enum Jump {
 
 /// Within the agent's own server it switches the client. From anywhere else it attaches a new one.
 pub fn jump(database: &Path, run: &Run) -> Result<Jump> {
-    let session = Opened::of(run, Db::open(database)?.mark()?).session_id()?;
-    let tmux = Tmux::At(run.pane.server.socket.clone());
+    let database = Db::open(database)?.mark()?;
+    match run.pane.server.socket.backend {
+        Backend::Tmux => jump_in_tmux(run, database),
+        Backend::Herdr => jump_in_herdr(run, database),
+    }
+}
+
+fn jump_in_herdr(run: &Run, database: Uid) -> Result<Jump> {
+    let herdr = Herdr::at(run.pane.server.socket.path.clone());
+    herdr.focus(run, database)?;
+    Ok(if herdr.hosts_us() {
+        Jump::Switched("herdr's sidebar leads back".into())
+    } else {
+        Jump::Attach(herdr.attach_command())
+    })
+}
+
+fn jump_in_tmux(run: &Run, database: Uid) -> Result<Jump> {
+    let (session, socket) = (Opened::of(run, database).session_id()?, &run.pane.server.socket.path);
+    let tmux = Tmux::At(socket.clone());
     let prefix = tmux.prefix()?;
     let here = Tmux::ambient_server();
     if here.as_ref() == Some(&tmux) {
@@ -33,7 +51,7 @@ pub fn jump(database: &Path, run: &Run) -> Result<Jump> {
     // The outer tmux takes the first prefix, if it has the same one.
     let doubled = here.is_some_and(|outer| outer.prefix().is_ok_and(|outer| outer == prefix));
     let way_back = format!("{} d comes back to mu", vec![prefix; 1 + usize::from(doubled)].join(" "));
-    Ok(Jump::Attach(Tmux::attach_command(&run.pane.server.socket, &run.pane.id, &way_back)))
+    Ok(Jump::Attach(Tmux::attach_command(socket, &run.pane.id, &way_back)))
 }
 
 pub fn program(words: &[String], folder: &Path) -> Result<Command> {

@@ -185,5 +185,5 @@ fn answers(ws: &str, run: &Run) -> Vec<Suggestion> {
 }
 
 fn attach(run: &Run) -> Suggestion {
-    suggest::attach_pane(&run.pane.server.socket.to_string_lossy(), &run.pane.id)
+    suggest::go_to(&run.pane)
 }

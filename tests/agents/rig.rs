@@ -14,6 +14,7 @@ use strum::VariantArray;
 
 use crate::cli::{Cli, Setting};
 use crate::mock::Mock;
+use crate::support::herdr::{self, Herdr};
 use crate::support::{Home, Outcome, finish};
 
 pub const AGENT: &str = "auth/worker-1";
@@ -32,6 +33,7 @@ pub struct Rig {
     variables: Vec<(&'static str, String)>,
     /// The agent's. It is kept so that the screen can be read without running mu.
     pane: RefCell<String>,
+    _herdr: Option<Herdr>,
 }
 
 type Step = (&'static str, fn(&Rig));
@@ -42,7 +44,8 @@ impl Rig {
         let store = PathBuf::from(std::env::var_os("MU_AGENT_CLIS").expect("use tests/agents/run"));
         assert!(cli.program(&store).exists(), "{cli} is not installed in {}", store.display());
 
-        let (home, mock) = (Home::with_repository(), Mock::start());
+        let (mut home, mock) = (Home::with_repository(), Mock::start());
+        let herdr = (std::env::var("MU_MUX").as_deref() == Ok("herdr")).then(|| home.use_herdr());
         let text = |path: &Path| path.to_str().unwrap().to_owned();
         let (project, marker) = (text(&home.project()), text(&home.root.join(MARKER)));
         let setting = Setting { project: &project, url: &mock.url, marker: &marker };
@@ -62,7 +65,7 @@ impl Rig {
             }
         }
 
-        let rig = Self { cli, home, mock, variables, pane: RefCell::default() };
+        let rig = Self { cli, home, mock, variables, pane: RefCell::default(), _herdr: herdr };
         fs::write(rig.config(), "").unwrap();
         rig.ok("workstream init auth");
         rig
@@ -134,7 +137,7 @@ impl Rig {
     #[track_caller]
     fn spawn_as(&self, agent: &str, cli: Cli, flags: &str) -> Value {
         let spawned = self.json(&format!("agent spawn {agent} --cli {cli} {flags}"));
-        self.pane.replace(spawned["agent"]["paneId"].as_str().unwrap().into());
+        self.pane.replace(herdr::in_tmux(spawned["agent"]["paneId"].as_str().unwrap()));
         spawned
     }
 
@@ -258,8 +261,9 @@ impl Rig {
 
     /// The whole group, since codex and gemini run behind a launcher.
     pub fn kill(&self) {
-        let pid = self.home.tmux(&["display-message", "-p", "-t", &self.pane.borrow(), "#{pane_pid}"]);
-        kill_process_group(Pid::from_raw(pid.trim().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+        let runs = self.json("sql 'SELECT pane_pid FROM runs ORDER BY started_at DESC LIMIT 1'");
+        let pid = runs[0]["pane_pid"].as_i64().unwrap() as i32;
+        kill_process_group(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
     }
 
     /// Whether this command runs in the project.

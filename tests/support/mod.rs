@@ -1,6 +1,8 @@
 //! A throw-away home with a private tmux server, for the tests and the benchmark.
 #![allow(dead_code, clippy::unwrap_used)]
 
+pub mod herdr;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,6 +18,8 @@ pub const DEADLINE: Duration = Duration::from_secs(30);
 pub struct Home {
     folder: tempfile::TempDir,
     pub root: PathBuf,
+    /// Added to the environment of anything that a test starts.
+    extra: Vec<(&'static str, String)>,
 }
 
 #[derive(Debug)]
@@ -35,7 +39,7 @@ impl Home {
             std::fs::write(root.join(".tmux.conf"), "set -g base-index 1\nset -g pane-base-index 1\n")
                 .unwrap();
         }
-        Self { folder, root }
+        Self { folder, root, extra: Vec::new() }
     }
 
     /// With a repository in `project` that has one commit on `main`.
@@ -44,6 +48,12 @@ impl Home {
         home.git(&home.project(), &["init", "--quiet", "--initial-branch=main"]);
         home.commit(&home.project(), "README.md", "A project\n", "Start the project");
         home
+    }
+
+    /// Starts a stand-in for herdr, which every later mu is told to use.
+    pub fn use_herdr(&mut self) -> herdr::Herdr {
+        self.extra.extend([("MU_MUX", "herdr".into()), ("MU_HERDR_SESSION", "crew".into())]);
+        herdr::Herdr::start(self, "crew")
     }
 
     pub fn project(&self) -> PathBuf {
@@ -90,7 +100,12 @@ impl Home {
             ("MU_STATE_DIR", text(&self.state())),
             ("MU_TMUX_SOCKET", text(&self.socket())),
         ];
-        fixed.map(|(name, value)| (name, value.into())).into_iter().chain(own).collect()
+        fixed
+            .map(|(name, value)| (name, value.into()))
+            .into_iter()
+            .chain(own)
+            .chain(self.extra.clone())
+            .collect()
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {

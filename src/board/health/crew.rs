@@ -3,7 +3,7 @@
 use super::{Check, Level};
 use crate::board::{Board, Facts};
 use crate::model::text::some_of;
-use crate::model::{AgentState, suggest};
+use crate::model::{AgentState, Backend, suggest};
 
 pub fn checks(board: &Board, facts: &Facts) -> Vec<Check> {
     vec![panes(board, facts), ghosts(board), orphans(board), checkouts(board), project(board), cycles(board)]
@@ -11,9 +11,20 @@ pub fn checks(board: &Board, facts: &Facts) -> Vec<Check> {
 
 fn panes(board: &Board, facts: &Facts) -> Check {
     let failure = facts.failure_among(&board.agents);
-    let remedy = "While tmux does not answer, mu cannot tell a dead agent from a live one, and reaps nobody. If the \
-        server's socket was deleted, `kill -USR1` on the server makes it again.";
-    Check::new("panes", "tmux answers for every agent", remedy)
+    let (well, remedy) = if board
+        .agents
+        .iter()
+        .any(|it| it.agent.run.pane.server.socket.backend == Backend::Herdr)
+    {
+        let remedy = "While herdr does not answer, mu cannot reach its agents, and reaps only those whose pane's \
+            processes have all gone. `herdr status` says what is wrong.";
+        ("herdr answers for every agent", remedy)
+    } else {
+        let remedy = "While tmux does not answer, mu cannot tell a dead agent from a live one, and reaps nobody. If \
+            the server's socket was deleted, `kill -USR1` on the server makes it again.";
+        ("tmux answers for every agent", remedy)
+    };
+    Check::new("panes", well, remedy)
         .unless(failure.is_none(), Level::Warn, failure.map_or("", |error| &error.message))
         .with([suggest::agents(&board.workstream.name)])
 }

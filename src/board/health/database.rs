@@ -6,6 +6,7 @@ use super::{Check, Level};
 use crate::history::folded;
 use crate::model::text::{count, some_of};
 use crate::model::{Result, Time, suggest};
+use crate::mux::Herdr;
 use crate::store::{Db, SCHEMA_VERSION};
 use crate::sys::{self, paths};
 
@@ -53,9 +54,13 @@ fn filesystem(db: &Path) -> Check {
 
 fn environment(db: &Db) -> Result<Check> {
     let session = sys::variable("MU_SESSION");
-    let shown = ["TMUX_PANE", "MU_SESSION"]
+    let (place, pane) = match sys::variable("TMUX") {
+        _ if Herdr::is_around_us() => ("inside herdr", "HERDR_PANE_ID"),
+        Some(_) => ("inside tmux", "TMUX_PANE"),
+        None => ("outside tmux", "TMUX_PANE"),
+    };
+    let shown = [pane, "MU_SESSION"]
         .map(|name| format!("{name} {}", sys::variable(name).as_deref().unwrap_or("unset")));
-    let place = if sys::variable("TMUX").is_some() { "inside tmux" } else { "outside tmux" };
     let is_known =
         session.as_ref().map_or(Ok(true), |name| db.find_workstream(name).map(|ws| ws.is_some()))?;
     let remedy = "A verb with no -w takes its workstream from MU_SESSION, or else from the tmux session. Unset the \

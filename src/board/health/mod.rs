@@ -8,8 +8,8 @@ mod sync;
 use serde::Serialize;
 
 use super::{Board, Facts};
-use crate::model::{Result, Suggestion};
-use crate::mux::Tmux;
+use crate::model::{Backend, Result, Suggestion};
+use crate::mux;
 use crate::store::Db;
 use crate::sys::Paths;
 use crate::vcs;
@@ -56,12 +56,15 @@ pub fn tools() -> Vec<Check> {
         Ok(version) => Check::new(name, version, remedy),
         Err(error) => Check::new(name, "", remedy).unless(false, Level::Warn, error.message),
     };
+    let backend = mux::detect().unwrap_or_default();
+    let remedy = match backend {
+        Backend::Tmux => "Agents live in tmux panes. Install tmux 3.2 or later; planning works without it.",
+        Backend::Herdr => {
+            "Agents live in herdr panes. Start herdr 0.8.2 or later, or set MU_MUX=tmux; planning works without either."
+        }
+    };
     vec![
-        tool(
-            "tmux",
-            Tmux::Ambient.version(),
-            "Agents live in tmux panes. Install tmux 3.2 or later; planning works without it.",
-        ),
+        tool(backend.into(), mux::configured().and_then(|mux| mux.version()), remedy),
         tool(
             "git",
             vcs::version(),

@@ -61,9 +61,13 @@ impl Crew {
                 change.job.stage = Stage::Waiting;
                 match error.class {
                     OVERTAKEN => Ok(()),
-                    "TmuxError" | "WorkspaceSetupError" | "WorkspaceBusyError" | "LockTimeoutError" => {
-                        change.back_off(&error.message)
-                    }
+                    "TmuxError"
+                    | "HerdrError"
+                    | "NoHerdrServerError"
+                    | "NoMultiplexerError"
+                    | "WorkspaceSetupError"
+                    | "WorkspaceBusyError"
+                    | "LockTimeoutError" => change.back_off(&error.message),
                     _ => change.stick(&error.message),
                 }
             }

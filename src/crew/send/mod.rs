@@ -197,6 +197,5 @@ fn unwired(run: &Run, cli: &str) -> Error {
         "{} runs {cli} without mu's adapter, so a paste could approve a dialog; type in its pane, or spawn it with --cli {cli}",
         run.name
     );
-    Error::conflict("UnsafeSendError", message)
-        .suggest(suggest::attach_pane(&run.pane.server.socket.to_string_lossy(), &run.pane.id))
+    Error::conflict("UnsafeSendError", message).suggest(suggest::go_to(&run.pane))
 }

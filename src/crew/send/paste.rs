@@ -7,7 +7,7 @@ use super::unwired;
 use crate::crew::Crew;
 use crate::harness::{self, Keys, Sight};
 use crate::model::prompt::{Command, Mode, Prompt};
-use crate::model::{Error, Result, Run};
+use crate::model::{Error, Kind, Result, Run};
 use crate::mux::Opened;
 use crate::sys::{self, process};
 
@@ -105,7 +105,7 @@ pub fn blindly(crew: &Crew, run: &Run, prompt: &Prompt) -> Result<Outcome> {
     })
 }
 
-/// `in_pane` is what tmux says that the pane runs.
+/// `in_pane` is what the multiplexer says that the pane runs.
 pub fn check_unknown_program(run: &Run, in_pane: Option<&str>, text: &str) -> Result<()> {
     let foreground = process::foreground_arguments(run.pane.pid);
     if let Some(cli) = harness::recognise(in_pane.into_iter().chain(foreground.iter().map(String::as_str))) {
@@ -160,6 +160,7 @@ fn submit(
 fn paste(pane: &Opened, text: &str) -> Option<Outcome> {
     let loaded = match pane.load(text) {
         Ok(loaded) => loaded,
+        Err(error) if error.kind == Kind::Usage => return Some(Outcome::Refused(error.message)),
         Err(error) => return Some(Outcome::Held(error.message)),
     };
     match pane.paste(&loaded) {

@@ -19,7 +19,7 @@ use crate::model::agent::Cause;
 use crate::model::name::{self, Named};
 use crate::model::prompt::{Mode, Prompt};
 use crate::model::{Agent, Error, Pane, Result, Role, Run, Uid, Workspace, Workstream, suggest, text};
-use crate::mux::{Opened, Tmux};
+use crate::mux::{self, Opened};
 use crate::store::{Attempt, Durability, NewAgent};
 use crate::sys::process::{self, wait_while};
 use crate::sys::{self, Config, paths};
@@ -226,7 +226,7 @@ impl Crew {
         };
         let (pane, session) = match self.open_pane(ws, &new) {
             // The session went with its last pane meanwhile, as that of an abandoned spawn does.
-            Err(error) if Tmux::found_no_server(&error) || Tmux::found_no_target(&error) => {
+            Err(error) if mux::found_no_server(&error) || mux::found_no_target(&error) => {
                 self.open_pane(ws, &new)?
             }
             opened => opened?,
@@ -291,7 +291,7 @@ impl Crew {
         let alive = || process::is_running(run.pane.pid);
         wait_while(LAUNCH, || orders.exists() && alive());
         wait_while(PROBATION, alive);
-        // tmux learns of the exit a moment after we do.
+        // The multiplexer learns of the exit a moment after we do.
         wait_while(Duration::from_secs(1), || {
             !alive()
                 && self.reap().is_ok()
@@ -402,13 +402,7 @@ impl Spawn {
         if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir() && !self.workspace) {
             return Err(Error::usage(format!("{} is not a folder", cwd.display())));
         }
-        if !Tmux::is_installed() {
-            return Err(Error::substrate(
-                "TmuxError",
-                "agents need tmux, which is not installed or not on PATH",
-            ));
-        }
-        Ok(())
+        mux::configured().map(drop)
     }
 
     /// Tells one request from another under the same key.

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use subprocess::Exec;
 
-use crate::model::{Error, Result, Suggestion, suggest};
+use crate::model::{Error, Result};
+use crate::mux::interface::NO_TMUX;
 use crate::sys::{self, command};
 
 const DEADLINE: Duration = Duration::from_secs(5);
 const GREETING_MS: &str = "3000";
-const NO_SERVER: &str = "NoTmuxServerError";
 /// What a server, and a shell in it, needs of the environment. A final `*` stands for any ending.
 const OF_A_SERVER: &str = "PATH HOME USER LOGNAME SHELL TERM COLORTERM TERMINFO* LANG LANGUAGE LC_* LOCALE_ARCHIVE \
     LOCPATH TZ TZDIR TMPDIR TMUX* XDG_* ZDOTDIR EDITOR VISUAL DISPLAY WAYLAND_DISPLAY XAUTHORITY WINDOWID \
@@ -80,29 +80,6 @@ impl Tmux {
         command::is_installed("tmux")
     }
 
-    /// Whether the error says that nothing listens on the socket. That alone does not show that a
-    /// server has ended: its socket may have been moved.
-    pub fn found_no_server(error: &Error) -> bool {
-        error.class == NO_SERVER
-    }
-
-    /// Whether the error says that the server lacks what was named, or has no sessions at all.
-    pub fn found_no_target(error: &Error) -> bool {
-        ["can't find", "no current target"].iter().any(|sign| error.message.contains(sign))
-    }
-
-    pub fn attach_hint(&self, socket: &Path, session: &str) -> Suggestion {
-        if *self == Self::Ambient {
-            suggest::attach(session)
-        } else {
-            suggest::attach_at(&socket.to_string_lossy(), session)
-        }
-    }
-
-    pub fn version(&self) -> Result<String> {
-        Ok(self.call(["-V"])?.trim().to_owned())
-    }
-
     /// Puts `text` in the paste buffer, and offers it to the clipboard of the attached terminal.
     pub fn copy(&self, text: &str) -> Result<()> {
         self.call_with(["load-buffer", "-w", "-"], text.as_bytes()).map(drop)
@@ -157,7 +134,7 @@ impl Tmux {
         }
         let said = done.stderr_str();
         let absent = ["no server running", "(No such file or directory)", "server exited unexpectedly"];
-        let class = if absent.iter().any(|sign| said.contains(sign)) { NO_SERVER } else { "TmuxError" };
+        let class = if absent.iter().any(|sign| said.contains(sign)) { NO_TMUX } else { "TmuxError" };
         let said = if said.trim().is_empty() { done.exit_status.to_string() } else { said.trim().to_owned() };
         Err(Error::substrate(class, format!("tmux: {said}")))
     }
