@@ -128,7 +128,7 @@ pub enum Command {
     #[command(hide = true)]
     Launch { orders: PathBuf },
     #[command(hide = true)]
-    Keep { owner: String, command: Vec<std::ffi::OsString> },
+    Keep { command: Vec<std::ffi::OsString> },
     #[command(hide = true)]
     DemoPart { part: String },
     #[command(hide = true)]

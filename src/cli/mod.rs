@@ -100,7 +100,7 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
         Command::Hook { cli } => hook::run(cli),
         Command::Courier { runs } => unsynced(&|context| context.crew.deliver(runs)),
         Command::Launch { orders } => crew::launch::run(orders),
-        Command::Keep { owner, command } => mux::keeper::run(owner, command),
+        Command::Keep { command } => mux::keeper::run(command),
         Command::HoldClipboard => tui::clipboard::hold(),
     }
 }

@@ -113,18 +113,20 @@ fn last_message(payload: &Value) -> Option<String> {
     hooks::text(&last["content"]).filter(|_| last["type"] == "gemini")
 }
 
-/// Past prompts have the same frame as the box, so only the one with the cursor counts.
+/// Past prompts have the same frame as the box, so only the one with the cursor counts. With no word of
+/// the cursor it is the lowest, unless a dialog's frame has taken the box's place below it.
 fn look(screen: &Screen) -> Sight {
-    let lowest = || {
-        let y = screen.last(|row| row.starts_with(" >"))?;
-        screen.rows[y..]
-            .iter()
-            .all(|row| !row.text.trim_start().starts_with(['╭', '│', '╰']))
-            .then_some((3, y))
+    let (x, first) = match screen.cursor {
+        Some((x, y)) => {
+            let above = screen.rows.get(..=y).unwrap_or_default().iter().rev();
+            (x, above.take_while(|row| !row.text.starts_with(['▄', '▀', '╰'])).last().filter(|_| x >= 3))
+        }
+        None => {
+            let lowest = screen.last(|row| row.starts_with(" >") || row.trim_start().starts_with(['│', '╰']));
+            (3, lowest.map(|y| &screen.rows[y]))
+        }
     };
-    let (x, y) = screen.cursor.or_else(lowest).unwrap_or_default();
-    let above = screen.rows.get(..=y).unwrap_or_default().iter().rev();
-    match above.take_while(|row| !row.text.starts_with(['▄', '▀', '╰'])).last().filter(|_| x >= 3) {
+    match first {
         Some(first) if x == 3 && first.text.starts_with(" >   Type your message") => Sight::Ready,
         Some(first) if first.text.starts_with(" >") => Sight::Draft,
         _ => super::dialog(

@@ -56,6 +56,7 @@ fn plug(wiring: &Wiring) -> Result<Wired> {
 /// The box is a column of `┃` that ends in `╹▀▀▀`. A menu leaves it on the screen, and takes the cursor.
 fn look(screen: &Screen) -> Sight {
     let is_heading = |row: &str| row.split("  ").any(|words| words.trim() == "esc");
+    // Where the cursor would be, for a multiplexer that does not say.
     let likeliest = || {
         let box_line = || {
             let bottom = screen.last(|row| row.contains("╹▀"))?;

@@ -27,6 +27,8 @@ pub struct State {
     pub tokens: HashMap<String, Map<String, Value>>,
     /// What it has detected in every pane.
     pub status: Option<&'static str>,
+    /// Whether the user has scrolled every pane back.
+    pub is_scrolled: bool,
     labels: HashMap<String, Value>,
     environment: Vec<(&'static str, String)>,
     tmux: PathBuf,
@@ -236,6 +238,7 @@ impl State {
     fn read(&self, pane: &str, params: &Value) -> Answer {
         let lines = params["lines"].as_u64().unwrap_or(80).min(1000) as usize;
         let reach: &[&str] = match params["source"].as_str().unwrap() {
+            "visible" if self.is_scrolled => return Ok(json!({ "read": { "text": "long ago" } })),
             "visible" => &[],
             "recent" => &["-S-1000"],
             "recent_unwrapped" => &["-S-1000", "-J"],
@@ -281,6 +284,7 @@ impl State {
         (pane["pid"], pane["command"]) = (Value::Null, Value::Null);
         (pane["label"], pane["tokens"]) = (json!(self.labels.get(&name)), json!(self.tokens.get(&name)));
         pane["agent_status"] = self.status.unwrap_or("unknown").into();
+        pane["scroll"]["offset_from_bottom"] = u32::from(self.is_scrolled).into();
         sparse(pane)
     }
 
@@ -316,7 +320,7 @@ fn describe(line: &str) -> Value {
         "pane_id": format!("{workspace}:p{}", &pane[1..]), "workspace_id": workspace,
         "tab_id": format!("{workspace}:t{}", &window[1..]), "pid": pid.parse::<u32>().unwrap(), "command": command,
         "cwd": cwd, "terminal_title": Some(title).filter(|title| !title.is_empty()),
-        "scroll": { "offset_from_bottom": 0, "viewport_rows": rows.parse::<u32>().unwrap() },
+        "scroll": { "viewport_rows": rows.parse::<u32>().unwrap() },
     })
 }
 

@@ -19,11 +19,10 @@ use crate::model::{Error, Result};
 const ATTEMPTS: usize = 10;
 
 /// The program must leave the terminal alone until its pid is on the pane, as `mu launch` does.
-pub fn run(owner: &str, command: &[OsString]) -> Result<()> {
+pub fn run(command: &[OsString]) -> Result<()> {
     let (Some((herdr, pane)), [program, arguments @ ..]) = (Herdr::surrounding(), command) else {
         return Err(Error::usage("this verb is for a pane that mu opens in herdr"));
     };
-    herdr.mark_pane(&pane, OWNER, owner)?;
     let job = Pid::from_child(&Command::new(program).args(arguments).process_group(0).spawn()?);
     // Ctrl-C now reaches the job and not the keeper, and herdr sees the job as what the pane runs.
     tcsetpgrp(rustix::stdio::stdin(), job).map_err(std::io::Error::from)?;
@@ -32,12 +31,14 @@ pub fn run(owner: &str, command: &[OsString]) -> Result<()> {
     // What it leaves behind gets the hang-up that the end of a session's leader would bring.
     let _ = kill_process_group(job, Signal::HUP);
     for _ in 0..ATTEMPTS {
-        if herdr.mark_pane(&pane, ENDED, &how).is_ok() {
-            loop {
+        match herdr.mark_pane(&pane, ENDED, &how).and_then(|()| herdr.pane(&pane)) {
+            Ok(pane) if pane.tokens.contains_key(OWNER) => loop {
                 std::thread::park();
-            }
+            },
+            // Its spawn was cut short, and nothing would ever close it.
+            Ok(_) => break,
+            Err(_) => std::thread::sleep(Duration::from_secs(1)),
         }
-        std::thread::sleep(Duration::from_secs(1));
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use super::listing::{ENDED, OWNER, PaneInfo};
 use crate::model::{AgentState, Error, Result, Run, Uid, text};
 use crate::mux::interface::{PANE_GONE, gone};
 use crate::mux::listing::pair;
-use crate::mux::{Screen, Terminal, found_no_target};
+use crate::mux::{Mux, Screen, Terminal, found_no_target};
 
 pub struct Owned {
     pub herdr: Herdr,
@@ -62,7 +62,8 @@ impl Terminal for Owned {
         if Value::from(text).to_string().len() + ENVELOPE_BYTES > REQUEST_BYTES {
             return Err(Error::usage("as JSON, it is over the 1 MiB that herdr takes in one request"));
         }
-        self.find().map(|_| text.into())
+        // A server that is out of reach now holds the text back, and does not leave it in doubt.
+        self.herdr.version().map(|_| text.into())
     }
 
     fn paste(&self, text: &str) -> Result<()> {

@@ -2,9 +2,9 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use super::Herdr;
 use super::client::failure;
@@ -32,31 +32,28 @@ impl Mux for Herdr {
 
     fn open(&self, launch: &Launch) -> Result<(Pane, String)> {
         let owner = pair(launch.database, launch.token);
-        let (mut pane, neighbours) = match launch.place {
+        let mut place = match launch.place {
             Place::Session { name, marks, variables } => {
-                let shell = self.create_workspace(name, marks, variables)?;
+                let shell = self.create_workspace(name, variables)?;
+                self.or_close(&shell.pane_id, self.mark_session(&shell.workspace_id, marks))?;
                 if launch.command.is_empty() {
                     self.mark_pane(&shell.pane_id, OWNER, &owner)?;
                     self.tell("tab.rename", json!({ "tab_id": shell.tab_id, "label": launch.window_name }))?;
                     return Ok((self.describe(&shell)?, shell.workspace_id));
                 }
                 // The new tab takes the place of the shell's.
-                (self.start(json!({ "tab_id": shell.tab_id }), launch, &owner)?, None)
+                json!({ "tab_id": shell.tab_id })
             }
-            Place::Window { session } => {
-                (self.start(json!({ "workspace_id": session }), launch, &owner)?, None)
-            }
-            Place::Split { session, window } => {
-                (self.start(json!({ "workspace_id": session }), launch, &owner)?, Some(window))
-            }
+            Place::Window { session } | Place::Split { session, .. } => json!({ "workspace_id": session }),
         };
-        // A split can only start a shell, so the pane is started in a tab of its own and then moved.
-        if let Some(tab) = neighbours {
-            let destination = json!({ "type": "tab", "tab_id": tab, "split": "down" });
-            let params = json!({ "pane_id": pane.pane_id, "destination": destination, "focus": false });
-            pane = self.ask("pane.move", params, "/move_result/pane").unwrap_or(pane);
-        }
-        Ok((self.describe(&pane)?, pane.workspace_id))
+        let mu = paths::this_program()?;
+        let keeper = [mu.as_os_str(), "keep".as_ref(), "--".as_ref()];
+        let command =
+            keeper.iter().chain(launch.command).map(|word| text(word)).collect::<Result<Vec<_>>>()?;
+        place["root"] = json!({ "type": "pane", "label": launch.label, "command": command });
+        (place["tab_label"], place["focus"]) = (launch.window_name.into(), false.into());
+        let id: String = self.ask("layout.apply", place, "/layout/root/pane_id")?;
+        self.or_close(&id, self.mark_pane(&id, OWNER, &owner).and_then(|()| self.settle(&id, &launch.place)))
     }
 
     fn take_over(&self, pane: &Listed, database: Uid, token: Uid) -> Result<(Pane, PathBuf)> {
@@ -81,39 +78,33 @@ impl Mux for Herdr {
 
 impl Herdr {
     /// Returns its first pane, which is a shell.
-    fn create_workspace(&self, label: &str, marks: Marks, variables: &[(&str, &OsStr)]) -> Result<PaneInfo> {
+    fn create_workspace(&self, label: &str, variables: &[(&str, &OsStr)]) -> Result<PaneInfo> {
         let variable = |&(name, value): &(&str, &OsStr)| Ok((name.into(), text(value)?.into()));
         let env = variables.iter().map(variable).collect::<Result<Map<_, _>>>()?;
         let here = std::env::current_dir().unwrap_or_else(|_| "/".into());
         let params = json!({ "label": label, "cwd": here.to_str(), "env": env, "focus": false });
-        let shell: PaneInfo = self.ask("workspace.create", params, "/root_pane")?;
-        match self.mark_session(&shell.workspace_id, marks) {
-            Ok(()) => Ok(shell),
-            Err(error) => {
-                // Unmarked, it would never be known for mu's again.
-                let _ = self.tell("pane.close", json!({ "pane_id": shell.pane_id }));
-                Err(error)
-            }
-        }
+        self.ask("workspace.create", params, "/root_pane")
     }
 
-    /// Starts the command under a keeper, in a new tab at `place`.
-    fn start(&self, mut place: Value, launch: &Launch, owner: &str) -> Result<PaneInfo> {
-        let mu = paths::this_program()?;
-        let keeper = [mu.as_os_str(), "keep".as_ref(), owner.as_ref(), "--".as_ref()];
-        let command =
-            keeper.iter().chain(launch.command).map(|word| text(word)).collect::<Result<Vec<_>>>()?;
-        place["root"] = json!({ "type": "pane", "label": launch.label, "command": command });
-        (place["tab_label"], place["focus"]) = (launch.window_name.into(), false.into());
-        let (id, started) =
-            (self.ask::<String>("layout.apply", place, "/layout/root/pane_id")?, Instant::now());
-        while started.elapsed() < KEEPER {
-            match self.pane(&id)? {
-                pane if pane.pid().is_some() => return Ok(pane),
-                _ => std::thread::sleep(Duration::from_millis(10)),
-            }
+    /// Waits for a new pane's keeper, and puts the pane in its place.
+    fn settle(&self, id: &str, place: &Place) -> Result<(Pane, String)> {
+        process::wait_while(KEEPER, || self.pane(id).is_ok_and(|pane| pane.pid().is_none()));
+        let mut pane = self.pane(id)?;
+        if pane.pid().is_none() {
+            return Err(failure(format!("mu has not started in pane {id}")));
         }
-        Err(failure(format!("mu did not start in pane {id} within {} s", KEEPER.as_secs())))
+        // A split can only start a shell, which is why the pane began in a tab of its own.
+        if let Place::Split { window, .. } = place {
+            let destination = json!({ "type": "tab", "tab_id": window, "split": "down" });
+            let params = json!({ "pane_id": id, "destination": destination, "focus": false });
+            pane = self.ask("pane.move", params, "/move_result/pane")?;
+        }
+        Ok((self.describe(&pane)?, pane.workspace_id))
+    }
+
+    /// Closes a pane that this call has made if its set-up fails, since nothing would have it on record.
+    fn or_close<T>(&self, id: &str, set_up: Result<T>) -> Result<T> {
+        set_up.inspect_err(|_| drop(self.tell("pane.close", json!({ "pane_id": id }))))
     }
 
     fn describe(&self, pane: &PaneInfo) -> Result<Pane> {

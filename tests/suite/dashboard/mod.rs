@@ -11,6 +11,7 @@ mod deaths;
 mod demo;
 mod graph;
 mod handover;
+mod herdr;
 mod identity;
 mod keys;
 mod messages;

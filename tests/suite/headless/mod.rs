@@ -12,6 +12,7 @@ mod fixtures;
 mod fleet;
 mod fuzz;
 mod guide;
+mod herdr;
 mod history;
 mod hooks;
 mod import;
