@@ -207,28 +207,3 @@ fn ruled_box(screen: &Screen, mark: char) -> Option<Sight> {
         first.inked(3).all(is_dim) && (first.inked(2).all(is_dim) || first.inked(3).next().is_some());
     Some(if x == 2 && bottom == top + 2 && is_placeholder { Sight::Ready } else { Sight::Draft })
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn with_no_cursor_a_past_prompt_above_a_dialog_is_not_taken_for_the_box() {
-        let asks = |question: &str| Sight::Dialog(question.into());
-        let boxed = "  ┃\n  ┃\n  ┃\n  ┃  Build\n  ╹▀▀▀▀▀▀▀▀";
-        for (cli, rows, sight) in [
-            ("claude", "❯ past\n────\n❯ \x1b[2mTry this\x1b[0m\n────", Sight::Ready),
-            ("claude", "────\n❯ a\n────", Sight::Draft),
-            ("claude", "────\n❯\n  second line\n────", Sight::Draft),
-            ("claude", "────\n❯ past\n● Answer\n────\n ❯ 1. Yes\n Esc to cancel", menu()),
-            ("gemini", " > past\n╰──╯\n >   Type your message", Sight::Ready),
-            ("gemini", "▄▄▄▄\n > half\n▀▀▀▀", Sight::Draft),
-            ("gemini", " > past\n╭──╮\n│ Apply this change? │\n╰──╯", asks("Apply this change?")),
-            ("opencode", boxed, Sight::Ready),
-            ("opencode", &boxed.replacen("┃\n  ┃\n", "┃\n  ┃  half\n", 1), Sight::Draft),
-            ("opencode", &format!("    Commands    esc\n\n    Search\n{boxed}"), menu()),
-        ] {
-            assert_eq!((named(cli).unwrap().look)(&Screen::new("", rows)), sight, "{cli}:\n{rows}");
-        }
-    }
-}

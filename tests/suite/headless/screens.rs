@@ -7,7 +7,7 @@ use mu::mux::Screen;
 type Capture = ((usize, usize), String);
 
 pub fn screen(((x, y), rows): Capture) -> Screen {
-    Screen::parse(&format!("1 {x} {y} title\n{rows}"))
+    Screen { cursor: Some((x, y)), ..Screen::new("title", &rows) }
 }
 
 /// Under `above`, the CLI's input box with `typed` in it and the cursor after that.
@@ -55,5 +55,25 @@ fn a_dialogs_words_in_the_transcript_are_no_dialog_and_a_placeholder_is_no_draft
         assert_eq!(sight(cli, input_box(cli, prose, "")), Sight::Ready, "{cli}");
         assert_eq!(sight(cli, input_box(cli, prose, "half a li")), Sight::Draft, "{cli}");
         assert!(matches!(sight(cli, ((0, 2), prose.into())), Sight::Dialog(_)), "{cli}");
+    }
+}
+
+#[test]
+fn with_no_cursor_a_past_prompt_above_a_dialog_is_not_taken_for_the_box() {
+    let asks = |question: &str| Sight::Dialog(question.into());
+    let boxed = "  ┃\n  ┃\n  ┃\n  ┃  Build\n  ╹▀▀▀▀▀▀▀▀";
+    for (cli, rows, sight) in [
+        ("claude", "❯ past\n────\n❯ \x1b[2mTry this\x1b[0m\n────", Sight::Ready),
+        ("claude", "────\n❯ a\n────", Sight::Draft),
+        ("claude", "────\n❯\n  second line\n────", Sight::Draft),
+        ("claude", "────\n❯ past\n● Answer\n────\n ❯ 1. Yes\n Esc to cancel", asks("a menu is open")),
+        ("gemini", " > past\n╰──╯\n >   Type your message", Sight::Ready),
+        ("gemini", "▄▄▄▄\n > half\n▀▀▀▀", Sight::Draft),
+        ("gemini", " > past\n╭──╮\n│ Apply this change? │\n╰──╯", asks("Apply this change?")),
+        ("opencode", boxed, Sight::Ready),
+        ("opencode", &boxed.replacen("┃\n  ┃\n", "┃\n  ┃  half\n", 1), Sight::Draft),
+        ("opencode", &format!("    Commands    esc\n\n    Search\n{boxed}"), asks("a menu is open")),
+    ] {
+        assert_eq!((harness::named(cli).unwrap().look)(&Screen::new("", rows)), sight, "{cli}:\n{rows}");
     }
 }
