@@ -163,8 +163,9 @@ pub fn next_steps(next: &[Suggestion]) -> Vec<String> {
 }
 
 pub fn write_json(to: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *to, Inert))?;
-    writeln!(to)
+    let mut buffer = BufWriter::with_capacity(1 << 16, Inert(to));
+    serde_json::to_writer(&mut buffer, value)?;
+    writeln!(buffer).and_then(|()| buffer.flush())
 }
 
 fn failed(cause: io::Error) -> Error {
@@ -175,15 +176,24 @@ fn failed(cause: io::Error) -> Error {
 }
 
 /// JSON may hold DEL and the upper control codes raw, and some terminals obey them.
-struct Inert;
+/// It is given whole characters, since serde_json writes no less and a `BufWriter` splits no write.
+struct Inert<W>(W);
 
-impl serde_json::ser::Formatter for Inert {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, to: &mut W, fragment: &str) -> io::Result<()> {
-        if fragment.bytes().all(|byte| byte < 0x7f) {
-            return to.write_all(fragment.as_bytes());
+impl<W: Write> Write for Inert<W> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        if json.is_ascii() && !json.contains(&0x7f) {
+            return self.0.write_all(json).map(|()| json.len());
         }
-        fragment.chars().try_for_each(|c| {
-            if c.is_control() { write!(to, "\\u{:04x}", u32::from(c)) } else { write!(to, "{c}") }
-        })
+        for c in str::from_utf8(json).map_err(io::Error::other)?.chars() {
+            match c {
+                '\x7f'..='\u{9f}' => write!(self.0, "\\u{:04x}", u32::from(c))?,
+                _ => self.0.write_all(c.encode_utf8(&mut [0; 4]).as_bytes())?,
+            }
+        }
+        Ok(json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

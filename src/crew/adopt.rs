@@ -1,6 +1,6 @@
 //! Making an agent of a pane that someone else opened.
 
-use super::{Crew, workstreams};
+use super::Crew;
 use crate::harness;
 use crate::history::{Entity, Subject};
 use crate::model::name::Named;
@@ -21,9 +21,7 @@ impl Crew {
     ) -> Result<(Agent, bool)> {
         let _turn = self.take_turn()?;
         self.reap()?;
-        let mut action = self.act("workstream.init")?;
-        let ws = workstreams::existing_or_scratch(&mut action, workstream)?;
-        action.commit()?;
+        let ws = self.workstream_for_agent(workstream)?;
         let (marks, (mux, listing)) = (self.marks(&ws)?, self.server_for(&ws)?);
         let listed = find(&listing, pane, |listed| force || listed.session_marks == Some(marks))?;
         if let Some((database, token)) = listed.owner {

@@ -93,6 +93,7 @@ impl Crew {
         let ending = Ending { at: action.at, cause: Cause::Closed, how: format!("by {}", action.actor()) };
         let reopened = retire(&mut action, run, &ending)?;
         action.commit()?;
+        self.paths.forget(run.token);
         let is_own = pane.surrounds_us();
         if !is_own && !is_gone {
             kill(&pane, run)?;

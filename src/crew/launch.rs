@@ -120,6 +120,7 @@ fn search_path(paths: &Paths) -> Result<OsString> {
     }
     let inherited = std::env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
     let rest = std::env::split_paths(&inherited).filter(|other| *other != folder);
-    std::env::join_paths([folder.clone()].into_iter().chain(rest))
-        .map_err(|_| Error::usage(format!("{} cannot go on PATH, as it has a colon", folder.display())))
+    std::env::join_paths([folder.clone()].into_iter().chain(rest)).map_err(|_| {
+        Error::usage(format!("{} cannot go on PATH, as it has a colon", crate::model::text::path(&folder)))
+    })
 }

@@ -22,6 +22,7 @@ mod spawn;
 mod sql;
 mod sync;
 mod tasks;
+mod teardown;
 mod undo;
 mod usage;
 pub mod wait;
@@ -100,6 +101,11 @@ impl Crew {
 
     pub fn db(&self) -> &Db {
         &self.writer
+    }
+
+    /// For a verb that has written, and has to wait for something else.
+    pub fn get_ready_to_close(&self) {
+        self.writer.checkpoint();
     }
 
     pub fn agent(&self, named: &Ref) -> Result<(Workstream, Agent)> {

@@ -64,6 +64,7 @@ impl Crew {
             if action.agent_by_token(run.token)?.is_some() {
                 let reopened = retire(&mut action, run, &ending)?;
                 action.commit()?;
+                self.paths.forget(run.token);
                 reaped.push(Reaped {
                     workstream: agent.workstream,
                     name: run.name.clone(),

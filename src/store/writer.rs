@@ -55,6 +55,11 @@ impl Writer {
         Ok(Tx { db: &mut self.db, turn })
     }
 
+    /// Does now what closing would: moves the journal into the file, as far as readers let it.
+    pub fn checkpoint(&self) {
+        let _ = self.db.conn.pragma(None, "wal_checkpoint", "passive", |_| Ok(()));
+    }
+
     /// One transaction, which is committed if `change` succeeds.
     pub fn write<T>(&mut self, durability: Durability, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let tx = self.begin(durability)?;

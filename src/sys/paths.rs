@@ -85,6 +85,20 @@ impl Paths {
         if own.as_os_str().len() < 100 { own } else { format!("/tmp/mu-{run}/socket").into() }
     }
 
+    /// Whoever holds it may type into a run's pane.
+    pub fn pane_lock(&self, run: Uid) -> Result<PathBuf> {
+        self.lock(&format!("pane-{run}"))
+    }
+
+    /// Removes the files that were of use only while a run lasted.
+    pub fn forget(&self, run: Uid) {
+        let socket = self.socket(run);
+        for file in self.pane_lock(run).iter().chain([&socket]) {
+            let _ = std::fs::remove_file(file);
+        }
+        let _ = socket.parent().filter(|folder| !folder.starts_with(&self.state)).map(std::fs::remove_dir);
+    }
+
     /// What another process needs in order to use exactly these paths.
     pub fn variables(&self) -> [(&'static str, &Path); 2] {
         [("MU_DB_PATH", &self.db), ("MU_STATE_DIR", &self.state)]

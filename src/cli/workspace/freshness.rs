@@ -33,6 +33,9 @@ impl Freshness {
         let asking =
             context.crew.workspace_of(agent).map(|workspace| std::thread::spawn(|| Staleness::of(workspace)));
         let outcome = work(context);
+        if asking.as_ref().is_some_and(|asking| !asking.is_finished()) {
+            context.crew.get_ready_to_close();
+        }
         (Self(asking.and_then(|asking| asking.join().ok()?)), outcome)
     }
 

@@ -145,13 +145,15 @@ impl Crew {
 
     /// Held while anything is typed into the run's pane.
     pub(super) fn turn_at(&self, run: Uid) -> Result<File> {
-        lock::acquire(&self.paths.lock(&format!("pane-{run}"))?)
+        lock::acquire(&self.paths.pane_lock(run)?)
     }
 
     /// Whether nobody holds that turn.
     pub(super) fn is_unattended(&self, run: Uid) -> bool {
-        File::open(self.paths.state.join(format!("locks/pane-{run}")))
+        self.paths
+            .pane_lock(run)
             .ok()
+            .and_then(|lock| File::open(lock).ok())
             .is_none_or(|lock| lock.try_lock().is_ok())
     }
 

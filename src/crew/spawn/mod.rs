@@ -12,7 +12,7 @@ use std::time::Duration;
 use self::program::Program;
 use super::executor::{self, Duty};
 use super::session::NewPane;
-use super::{Crew, Freeing, Ref, Session, claims, launch, send, workstreams};
+use super::{Crew, Freeing, Ref, Session, claims, launch, send};
 use crate::harness::Wiring;
 use crate::history::{Entity, Subject};
 use crate::model::agent::Cause;
@@ -70,9 +70,7 @@ impl Crew {
         let (config, request) = (Config::load()?, spawn.digest());
         let mut turn = self.take_turn()?;
         self.reap()?;
-        let mut action = self.act("workstream.init")?;
-        let ws = workstreams::existing_or_scratch(&mut action, &spawn.agent.workstream)?;
-        action.commit()?;
+        let ws = self.workstream_for_agent(&spawn.agent.workstream)?;
         if let Some(earlier) = self.earlier_attempt(&ws, &spawn, request)? {
             let session = self.ensure_session(&ws)?;
             drop(turn);
@@ -400,7 +398,7 @@ impl Spawn {
             }
         }
         if let Some(cwd) = self.cwd.as_ref().filter(|cwd| !cwd.is_dir() && !self.workspace) {
-            return Err(Error::usage(format!("{} is not a folder", cwd.display())));
+            return Err(Error::usage(format!("{} is not a folder", crate::model::text::path(cwd))));
         }
         mux::configured().map(drop)
     }
