@@ -26,8 +26,15 @@ pub fn each(home: &Home, tasks: usize) {
         format!("task add new_{run} --title New -b task_{} -w big", tasks - 1)
     });
     measure("task claim", Target::Floors(2.5), RUNS, &|run| {
+        format!("task claim {} --self -w big", ready(RUNS + run))
+    });
+    measure("task claim --for, with a workspace", Target::Floors(2.5), RUNS, &|run| {
         format!("task claim {} --for worker-1 -w big", ready(run))
     });
+    let mut git = home.command("git");
+    git.args(["rev-list", "--count", "main", "--not", "HEAD"])
+        .current_dir(home.state().join("workspaces/big/worker-1"));
+    beside_the_floor(home, "  the git call in it, alone", Target::None, RUNS, &mut |_| time(&mut git));
     measure("task close", Target::Floors(2.5), RUNS, &|run| format!("task close {} -w big", ready(run)));
     hook(home);
     measure("state --line", Target::None, 10, &|_| "state --line".into());
@@ -35,7 +42,17 @@ pub fn each(home: &Home, tasks: usize) {
 }
 
 pub fn measure(home: &Home, what: &str, target: Target, runs: usize, line: &dyn Fn(usize) -> String) {
-    let pair = |run| (time(&mut one_row(home)), time(&mut home.mu(&line(run))));
+    beside_the_floor(home, what, target, runs, &mut |run| time(&mut home.mu(&line(run))));
+}
+
+fn beside_the_floor(
+    home: &Home,
+    what: &str,
+    target: Target,
+    runs: usize,
+    own: &mut dyn FnMut(usize) -> Duration,
+) {
+    let pair = |run| (time(&mut one_row(home)), own(run));
     let (floors, own): (Vec<_>, Vec<_>) = (0..runs).map(pair).unzip();
     row(what, quantile(&own, 0.5), Some(quantile(&own, 0.5) / quantile(&floors, 0.5)), target);
 }
