@@ -5,9 +5,11 @@ use clap_complete::env::Shells;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
 use super::Cli;
+use crate::harness;
 use crate::model::{Error, Result, Workstream, text};
 use crate::store::Db;
-use crate::sys::{self, Paths};
+use crate::sys::{self, Config, Paths, workflow};
+use crate::view::theme;
 
 const VARIABLE: &str = "MU_COMPLETE";
 
@@ -22,6 +24,29 @@ pub fn script(shell: &str) -> Result<()> {
         || Error::usage(format!("{shell:?} is none of {}", Vec::from_iter(shells.names()).join(", ")));
     let completer = shells.completer(shell).ok_or_else(unknown)?;
     Ok(completer.write_registration(VARIABLE, "mu", "mu", "mu", &mut std::io::stdout())?)
+}
+
+pub fn words(list: fn() -> Vec<String>) -> ArgValueCandidates {
+    ArgValueCandidates::new(move || list().into_iter().map(CompletionCandidate::new).collect())
+}
+
+pub fn choices<T: strum::VariantNames>() -> ArgValueCandidates {
+    words(|| T::VARIANTS.iter().map(|&name| name.into()).collect())
+}
+
+pub fn clis() -> ArgValueCandidates {
+    words(|| {
+        let presets = Config::load().into_iter().flat_map(|config| config.cli.into_keys());
+        harness::names().into_iter().map(Into::into).chain(presets).collect()
+    })
+}
+
+pub fn themes() -> ArgValueCandidates {
+    words(|| theme::BUILT_IN.map(|(name, _)| name.into()).into())
+}
+
+pub fn workflows() -> ArgValueCandidates {
+    words(|| workflow::SHIPPED.map(|(name, _)| name.into()).into())
 }
 
 pub fn workstreams() -> ArgValueCandidates {

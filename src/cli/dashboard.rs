@@ -27,7 +27,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct LookArgs {
     /// default, dark, light, high-contrast, colour-blind, mono, or one of your own
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", add = super::complete::themes())]
     pub theme: Option<String>,
     /// Draw with ASCII only
     #[arg(long)]

@@ -29,10 +29,10 @@ pub struct Auto {
     #[arg(long, group = "which")]
     all: bool,
     /// As for agent spawn; add PHASE=CLI for a phase that is to have another
-    #[arg(long, value_name = "CLI...")]
+    #[arg(long, value_name = "CLI...", add = complete::clis())]
     cli: Vec<String>,
     /// single (the default), reviewed, full, or one of your own
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", add = complete::workflows())]
     workflow: Option<String>,
     /// The most tries that a task gets; 3 by default
     #[arg(long, value_name = "COUNT", value_parser = value_parser!(u32).range(1..=1000))]

@@ -3,6 +3,7 @@
 use jiff::{Span, SpanRelativeTo, Unit};
 use serde_json::json;
 
+use super::complete;
 use super::output::plain;
 use super::{Context, input};
 use crate::board::usage::{self, By, Usage};
@@ -15,7 +16,7 @@ use crate::view::{self, Role, json, text};
 #[derive(clap::Args)]
 pub struct Args {
     /// task, agent, model or day
-    #[arg(long, default_value = "task", value_parser = input::choice::<By>)]
+    #[arg(long, default_value = "task", value_parser = input::choice::<By>, add = complete::choices::<By>())]
     by: By,
     /// Only since this ISO 8601 time, or in this last span, such as 2h or 7d
     #[arg(long, value_name = "TIME", value_parser = since)]

@@ -27,7 +27,7 @@ pub struct Phase {
 }
 
 pub const DEFAULT: &str = "single";
-const SHIPPED: [(&str, &str); 3] = [
+pub const SHIPPED: [(&str, &str); 3] = [
     (DEFAULT, include_str!("workflows/single.toml")),
     ("reviewed", include_str!("workflows/reviewed.toml")),
     ("full", include_str!("workflows/full.toml")),

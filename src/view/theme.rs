@@ -52,7 +52,7 @@ pub struct Theme([Style; <Role as strum::EnumCount>::COUNT]);
 /// The class of the error for a name that no theme has.
 pub const UNKNOWN: &str = "UnknownThemeError";
 
-const BUILT_IN: [(&str, &str); 6] = [
+pub const BUILT_IN: [(&str, &str); 6] = [
     ("default", include_str!("../../themes/default.toml")),
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),

@@ -91,7 +91,7 @@ pub enum Verb {
     /// Set the state of the agent that runs this
     Report {
         /// starting, busy, needs_input, needs_permission, error or unknown
-        #[arg(value_parser = input::choice::<AgentState>)]
+        #[arg(value_parser = input::choice::<AgentState>, add = complete::choices::<AgentState>())]
         state: AgentState,
         /// What it is doing, asking or has to say; - for standard input
         #[arg(long, allow_hyphen_values = true)]

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{Name, member, prompts};
 use crate::board::Facts;
+use crate::cli::complete;
 use crate::cli::output::{self, Reply};
 use crate::cli::{Context, input};
 use crate::crew::{self, Spawned};
@@ -19,7 +20,7 @@ pub struct Spawn {
     #[command(flatten)]
     agent: Name,
     /// pi, claude, codex, opencode, gemini, a preset of the config, or any program
-    #[arg(long)]
+    #[arg(long, add = complete::clis())]
     cli: Option<String>,
     /// A shell line to run instead of $MU_<CLI>_COMMAND or the CLI's name
     #[arg(long)]
@@ -49,7 +50,7 @@ pub struct Spawn {
     #[arg(long)]
     tab: Option<String>,
     /// full-access or read-only; recorded, not enforced
-    #[arg(long, default_value = "full-access", value_parser = input::choice::<Role>)]
+    #[arg(long, default_value = "full-access", value_parser = input::choice::<Role>, add = complete::choices::<Role>())]
     role: Role,
     /// The folder to start in
     #[arg(long, value_name = "FOLDER")]

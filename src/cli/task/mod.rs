@@ -8,9 +8,12 @@ use clap::{Args, Subcommand};
 
 pub use read::list as print_tasks;
 
+use strum::VariantNames;
+
 use super::{Context, complete, input};
 use crate::model::graph::Toward;
 use crate::model::task::{DEFAULT_EFFORT_DAYS, DEFAULT_IMPACT, Order};
+use crate::model::{Error, Status};
 use crate::model::{Result, Substate, Time};
 use crate::view::graph::Format;
 
@@ -24,7 +27,7 @@ pub enum Verb {
         #[command(flatten)]
         filter: Filter,
         /// roi, recency, age or id
-        #[arg(long, default_value = "id", value_parser = input::choice::<Order>)]
+        #[arg(long, default_value = "id", value_parser = input::choice::<Order>, add = complete::choices::<Order>())]
         sort: Order,
     },
     /// List the ready tasks, best first
@@ -35,7 +38,7 @@ pub enum Verb {
         #[command(flatten)]
         filter: Filter,
         /// roi, recency, age or id
-        #[arg(long, default_value = "roi", value_parser = input::choice::<Order>)]
+        #[arg(long, default_value = "roi", value_parser = input::choice::<Order>, add = complete::choices::<Order>())]
         sort: Order,
     },
     /// Show a task with its blockers, dependents and notes
@@ -49,7 +52,7 @@ pub enum Verb {
         #[arg(long, requires = "id")]
         down: bool,
         /// Write the graph for another program to draw: mermaid or dot
-        #[arg(long, value_parser = input::choice::<Format>)]
+        #[arg(long, value_parser = input::choice::<Format>, add = complete::choices::<Format>())]
         format: Option<Format>,
     },
     /// Read a task's notes, oldest first
@@ -139,10 +142,10 @@ pub struct Evidenced {
 #[derive(Args)]
 pub struct Filter {
     /// Only these of OPEN, IN_PROGRESS and CLOSED
-    #[arg(long, value_name = "STATUS...")]
+    #[arg(long, value_name = "STATUS...", add = complete::choices::<Status>())]
     status: Vec<String>,
     /// Only these substates, such as parked or wontfix
-    #[arg(long, value_name = "SUBSTATE...")]
+    #[arg(long, value_name = "SUBSTATE...", add = complete::choices::<Substate>())]
     substate: Vec<String>,
 }
 
@@ -233,7 +236,7 @@ pub struct Close {
     #[command(flatten)]
     task: Evidenced,
     /// done, rejected, wontfix, duplicate or superseded
-    #[arg(long = "as", value_name = "SUBSTATE", value_parser = input::choice::<Substate>)]
+    #[arg(long = "as", value_name = "SUBSTATE", value_parser = closing, add = complete::words(closings))]
     substate: Option<Substate>,
     /// The reason, kept as a note; needed for anything but done
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -312,4 +315,14 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
         Verb::Unpark(task) => lifecycle::unpark(context, &task.id),
     };
     context.out.reply(reply?)
+}
+
+/// The substates in which a task can close.
+fn closings() -> Vec<String> {
+    let is_closed = |name: &&&str| name.parse().is_ok_and(|it: Substate| it.status() == Status::Closed);
+    Substate::VARIANTS.iter().filter(is_closed).map(|&name| name.into()).collect()
+}
+
+fn closing(value: &str) -> Result<Substate> {
+    value.parse().map_err(|_| Error::usage(format!("{value:?} is none of {}", closings().join(", "))))
 }

@@ -24,7 +24,7 @@ pub struct Tasks {
     #[arg(required = true, value_name = "ID", add = complete::tasks())]
     ids: Vec<String>,
     /// OPEN, IN_PROGRESS or CLOSED
-    #[arg(long, default_value = "CLOSED", value_parser = input::choice::<Status>)]
+    #[arg(long, default_value = "CLOSED", value_parser = input::choice::<Status>, add = complete::choices::<Status>())]
     status: Status,
     #[command(flatten)]
     flags: Flags,

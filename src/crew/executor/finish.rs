@@ -98,7 +98,11 @@ impl Crew {
         self.change(job, |change| {
             let is_kept = change.action.find_workspace(ws, &at.name)?.is_some();
             (change.job.stage, change.job.agent) = (Stage::Done, change.job.agent.take().filter(|_| is_kept));
-            Ok(())
+            if change.task.as_ref().is_none_or(Task::is_closed) {
+                return Ok(());
+            }
+            change.job.stage = Stage::Waiting;
+            change.stick("it was brought back or reopened while its agent was being ended")
         })
     }
 }

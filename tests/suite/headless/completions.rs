@@ -13,6 +13,11 @@ fn shells_complete_verbs_flags_and_live_names() {
     for (line, completed) in [
         ("mu task unp", "unpark"),
         ("mu next --wat", "--watch"),
+        ("mu task list --status IN", "IN_PROGRESS"),
+        ("mu task close build --as w", "wontfix"),
+        ("mu agent spawn x --cli cl", "claude"),
+        ("mu task auto --workflow r", "reviewed"),
+        ("mu --theme mo", "mono"),
         ("mu state -w a", "auth"),
         ("mu task show auth/d", "auth/design"),
         ("mu task claim -w auth build --for w", "worker-1"),

@@ -294,6 +294,20 @@ fn a_running_task_that_is_deleted_and_brought_back_needs_you_until_it_is_authori
 }
 
 #[test]
+fn a_task_that_comes_back_while_its_agent_is_being_ended_is_not_forgotten() {
+    let home = site(CHAIN, &format!("[ $n = 1 ] && exec cat; {CLOSE}"));
+    home.ok("task auto auth/a --cli worker");
+    home.ok("next -w auth");
+    eventually("the worker", || home.starts().pop());
+    // As an executor leaves it that has seen the task deleted, just before an undo.
+    rusqlite::Connection::open(home.db()).unwrap().execute("UPDATE jobs SET stage = 'leaving'", []).unwrap();
+    home.hold();
+    assert_has(&home.needs(), &["stuck: it was brought back"]);
+    home.ok("task auto auth/a");
+    assert_eq!((&home.hold()["finished"], home.starts().len()), (&json!(true), 2));
+}
+
+#[test]
 fn a_task_can_start_again_from_a_phase_and_an_agent_can_give_it_back() {
     let home = site(CHAIN, "mu task release a; exec cat");
     home.ok("task auto auth/a --cli worker --workflow full");

@@ -1,7 +1,11 @@
 //! `docs/commands.md` and the man page, made from the grammar.
 
+use std::io::Write;
+
 use clap::{Arg, Command, CommandFactory};
+use clap_mangen::Man;
 use mu::cli::Cli;
+use pulldown_cmark::Event;
 
 use crate::generated;
 
@@ -19,24 +23,56 @@ fn the_command_reference_is_current() {
 
 #[test]
 fn the_man_page_is_current() {
-    let (mut root, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
+    let mut root = Cli::command().disable_help_subcommand(true);
     root.build();
-    clap_mangen::Man::new(root.clone()).render(&mut page).unwrap();
+    let roff = |text: &str| text.replace('\\', "\\\\").replace('-', "\\-").replace('`', "");
+    let (about, exits) = (root.get_about().unwrap().to_string(), root.get_after_help().unwrap().to_string());
+    let (lead, verbs) = about.split_once("\n\n").unwrap();
+    let mut page = format!(
+        ".TH MU 1 \"\" \"mu {}\"\n.SH NAME\nmu \\- a dashboard for a crew of coding agents\n.SH SYNOPSIS\n{}",
+        root.get_version().unwrap(),
+        section(&root, Man::render_synopsis_section)
+    );
+    page +=
+        &format!(".SH DESCRIPTION\n{}\n.PP\n.nf\n{}\n.fi\n", roff(lead), roff(&verbs.replace("\n  ", "\n")));
+    page += &format!(".SH OPTIONS\n{}.SH COMMANDS\n", section(&root, Man::render_options_section));
     let mut waiting: Vec<_> = root.get_subcommands().collect();
     while !waiting.is_empty() {
         let verb = waiting.remove(0);
         waiting.splice(..0, verb.get_subcommands());
         if !verb.is_hide_set() && !verb.is_subcommand_required_set() {
-            let (man, mut options) = (clap_mangen::Man::new(verb.clone()), Vec::new());
-            man.render_options_section(&mut options).unwrap();
-            let options = String::from_utf8(options).unwrap();
-            let (name, about) = (verb.get_bin_name().unwrap(), verb.get_about().unwrap());
-            page.extend(
-                format!(".SH \"{name}\"\n{about}.\n{}", options.split_once("OPTIONS\n").unwrap().1).bytes(),
-            );
+            let operands: String = verb.get_positionals().map(|arg| format!(" {arg}")).collect();
+            let (name, about) = (verb.get_bin_name().unwrap(), verb.get_about().unwrap().to_string());
+            let own = verb.clone().mut_args(|arg| {
+                let is_hidden = arg.is_hide_set() || arg.is_global_set() || arg.get_id() == "help";
+                arg.hide(is_hidden)
+            });
+            let options = section(&own, Man::render_options_section);
+            page += &format!(".SS \"{}\"\n{}.\n{options}", roff(&format!("{name}{operands}")), roff(&about));
         }
     }
-    generated::check("docs/mu.1", &String::from_utf8(page).unwrap());
+    page += &format!(".SH \"EXIT STATUS\"\n{}\n.SH ENVIRONMENT\n", roff(&exits));
+    for row in include_str!("../../../docs/config.md").lines().filter_map(|line| line.strip_prefix("| `MU_"))
+    {
+        let (names, meaning) = row.trim_end_matches(" |").split_once(" | ").unwrap();
+        let words = pulldown_cmark::Parser::new(meaning).filter_map(|event| match event {
+            Event::Text(words) | Event::Code(words) => Some(words.to_string()),
+            _ => None,
+        });
+        page += &format!(".TP\n.B MU_{}\n{}\n", roff(names), roff(&words.collect::<String>()));
+    }
+    page += ".SH FILES\n.TP\n.I ~/.config/mu\\-tui/config.toml\nSettings, on Linux\n\
+        .TP\n.I ~/.local/state/mu\\-tui/\nThe database, the checkouts and the trash, on Linux\n";
+    generated::check("docs/mu.1", &page);
+}
+
+/// Without its heading.
+fn section(verb: &Command, render: fn(&Man, &mut dyn Write) -> std::io::Result<()>) -> String {
+    let mut text = Vec::new();
+    render(&Man::new(verb.clone()), &mut text).unwrap();
+    let text = String::from_utf8(text).unwrap();
+    let body = text.lines().skip_while(|line| !line.starts_with(".SH")).skip(1);
+    body.map(|line| line.replace("\\*(Aq", "\\(aq") + "\n").collect()
 }
 
 fn describe(verb: &Command, page: &mut String) {
