@@ -65,6 +65,7 @@ impl Crew {
                     | "HerdrError"
                     | "NoHerdrServerError"
                     | "NoMultiplexerError"
+                    | "VcsError"
                     | "WorkspaceSetupError"
                     | "WorkspaceBusyError"
                     | "LockTimeoutError" => change.back_off(&error.message),

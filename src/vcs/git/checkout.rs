@@ -127,7 +127,7 @@ impl Checkout for Tree {
 
     fn locks(&self, branch: &str) -> Vec<PathBuf> {
         let own = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|file| self.own.join(file));
-        own.into_iter().chain([self.common.join(heads(branch) + ".lock")]).filter(|it| it.exists()).collect()
+        own.into_iter().chain([self.lock_of(branch)]).filter(|it| it.exists()).collect()
     }
 
     fn repair(&self) -> Result<()> {

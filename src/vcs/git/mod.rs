@@ -36,6 +36,11 @@ impl Tree {
         ["rebase-merge", "rebase-apply"].into_iter().find_map(read).map(|text| text.trim().into())
     }
 
+    /// It is there while git moves the branch, and stays if that git is killed.
+    fn lock_of(&self, branch: &str) -> PathBuf {
+        self.common.join(heads(branch) + ".lock")
+    }
+
     fn store(&self) -> Objects {
         Objects { git: self.git.clone(), store: self.common.join("objects") }
     }

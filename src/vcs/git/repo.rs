@@ -34,7 +34,8 @@ impl Repo for Tree {
     }
 
     fn is_taken(&self, path: &Path, branch: &str) -> Result<bool> {
-        Ok(self.worktrees()?.iter().any(|(folder, _)| folder == path) || self.tip(branch)?.is_some())
+        let is_listed = self.worktrees()?.iter().any(|(folder, _)| folder == path);
+        Ok(is_listed || self.lock_of(branch).exists() || self.tip(branch)?.is_some())
     }
 
     fn add(&self, path: &Path, branch: &str, commit: &str) -> Result<()> {
@@ -72,8 +73,11 @@ impl Repo for Tree {
         self.git.write(&["branch", "--no-track", branch, commit])
     }
 
+    /// It locks files that the user's own git needs, so it is not killed along with mu.
     fn delete_branch(&self, branch: &str) -> Result<()> {
-        self.git.write(&["branch", "--quiet", "-D", branch])
+        let no_turn = File::open("/dev/null")?;
+        let stopped = self.git.carry_through(&[&["branch", "--quiet", "-D", branch]], &[], &no_turn)?;
+        stopped.map_or(Ok(()), |stopped| Err(stopped.error))
     }
 
     fn follower(&self, base: &str, _: &str) -> Result<Option<Box<dyn Checkout>>> {

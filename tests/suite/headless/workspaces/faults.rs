@@ -153,3 +153,15 @@ fn a_removal_that_is_killed_once_the_folder_has_moved_still_says_where_it_went()
     follow(&site, &site.ok("workspace free auth/worker-1"));
     assert_eq!(site.git(&path, &["status", "--short"]), "?? draft\n");
 }
+
+#[test]
+fn a_spawn_goes_round_what_a_killed_git_has_left_of_an_earlier_one() {
+    let site = Site::new(Vcs::Git);
+    let first = site.hire("worker-1");
+    let branch = site.sh(&first, "git branch --show-current").trim().to_owned();
+    site.ok("agent close auth/worker-1 --discard-workspace");
+    write(&site.project(), &format!(".git/refs/heads/{branch}.lock"), "");
+    let second = site.hire("worker-1");
+    site.commit(&second, "file", "text", "Work");
+    assert_eq!(site.sh(&second, "git branch --show-current").trim(), format!("{branch}.2"));
+}
