@@ -55,8 +55,8 @@ SECTIONS { .text.idle : { *(
 .text.*3next_key_seed12has_next_keyNtNt*4read7StrReadE*
 .text.*3ptr9drop_glueNCNvNtNt*2mu3tui7runtime6listen0E*
 .text.*3ptr9drop_glueNtNtNt*2mu3vcs7objects9FootprintE*
+.text.*3ptr9drop_glueNtNtNt*2mu3vcs8standing8StandingE*
 .text.*3ptr9drop_glueNtNtNt*2mu7history6fields6FieldsE*
-.text.*3ptr9drop_glueNtNtNtNt*2mu3tui5feeds4slow4SlowE*
 .text.*3rowNt*3Row3getjNtNtNt*2mu5model6socket6SocketE*
 .text.*3std2os4unix3net6streamNt*10UnixStream9try_clone
 .text.*3std3sys3pal4unix4timeNt*8Timespec12sub_timespec
@@ -69,7 +69,7 @@ SECTIONS { .text.idle : { *(
 .text.*4core3num3imp7flt2dec8strategy6dragon9mul_pow10
 .text.*4core3ptr9drop_glueNtNt*7walkdir4walk8IntoIterE*
 .text.*4core3ptr9drop_glueNtNt*8rusqlite5error5ErrorE*
-.text.*4core3ptr9drop_glueNtNtNt*2mu3vcs5radar5RadarE*
+.text.*4core3ptr9drop_glueNtNtNt*2mu3tui3app7MessageE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu4view5table5TableE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu5board4plan4PlanE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu5model4task4TaskE*
@@ -257,6 +257,7 @@ SECTIONS { .text.idle : { *(
 .text.*RawVecNtNt*12clap_builder7mkeymap3KeyE8grow_one*
 .text.*RawVecNtNtNt*2mu5board9attention4NeedE8grow_one*
 .text.*SocketNtNtNt*5board5facts8SightingE10dying_next*
+.text.*StringNtNtNt*2mu3sys6config6PresetE10dying_next*
 .text.*TryIter*EENtNtNt*6traits8iterator8Iterator4next*
 .text.*UnixInternalEventSourceNt*11EventSource8try_read
 .text.*ValidateWhitespaceNt*13EventReceiver10simple_key
@@ -1005,9 +1006,9 @@ SECTIONS { .text.idle : { *(
 .text.*ore3ptr9drop_glueNCNvNtNt*2mu3tui7runtime3run0E*
 .text.*ore3ptr9drop_glueNt*11directories11ProjectDirsE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu3mux7listing6ListedE*
+.text.*ore3ptr9drop_glueNtNtNt*2mu3tui7runtime6ReportE*
 .text.*ossterm5event3sys4unix5parse18char_code_to_event
 .text.*owNt*3Row3getjNtNtNt*2mu5model10workstream3VcsE*
-.text.*p8*6string6StringNtNtNt*2mu3sys6config6PresetEE*
 .text.*pNt*5SleepNtNtNt*4core6future6future6Future4poll
 .text.*p_glueINtNt*5alloc3vec3VecNtNt*6string6StringEE*
 .text.*p_glueNtNt*8rusqlite11transaction11TransactionE*
@@ -1122,6 +1123,7 @@ SECTIONS { .text.idle : { *(
 .text.*s3net10connection6socket4unixNt*6Socket8new_pair
 .text.*s5OwnedNtNt*9interface8Terminal14detected_state*
 .text.*s7orphanss0_0NCINvNv*4find5check*QNC*s1_0E0E0E0*
+.text.*sNt*5Feeds5startNCNCNvNt*7runtime3run0s_0Es3_0E*
 .text.*sNt*5Feeds5startNCNCNvNt*7runtime3run0s_0Es_0uE*
 .text.*s_NtNt*3std6thread6threadNt*6Thread11new_current
 .text.*scheduler14current_threadNt*6Handle11wake_by_ref

@@ -1,11 +1,12 @@
-//! The dashboard beside a busy crew for half an hour, with someone going through its views. Linux only.
+//! Two dashboards beside a busy crew for half an hour: one left alone, and one going through its views. Linux only.
 
 use std::process::Stdio;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::screen::settled;
 use crate::support::Home;
+use crate::terminal::Terminal;
 use crate::{plan, verdict};
 
 const MINUTES: u32 = 30;
@@ -30,24 +31,33 @@ pub fn run() {
     home.ok("task auto --all --cli worker --land --max 9 -w big");
     let mut executor = home.mu("next --watch --workers 6 -w big").stdout(Stdio::null()).spawn().unwrap();
 
-    let (mut terminal, mut data) = (settled(&home), Vec::new());
-    let mut keys = VISITS.iter().flat_map(|visit| visit.chars()).cycle();
+    let (mut left, mut used, mut data) = (settled(&home), settled(&home), Vec::new());
     let files = |pid| std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
-    println!("\nminute   closed   resident MiB   data MiB   open files");
+    println!("\nMiB of data, and open files\nminute   closed   left on the cards   going through the views");
     for minute in 1..=MINUTES {
-        let began = Instant::now();
-        while began.elapsed() < Duration::from_secs(60) {
-            // The way back is Esc, which unlike `q` never quits.
-            terminal.press(&keys.next().unwrap().to_string().replace('q', crate::views::ESCAPE));
-            sleep(Duration::from_millis(400));
-        }
-        let closed = home.json("task list --status CLOSED -w big")["count"].take();
-        let [resident, own] = ["VmRSS", "RssAnon"].map(|field| terminal.mebibytes(field));
-        println!("{minute:6}{:>9}{resident:15.1}{own:11.1}{:13}", closed.to_string(), files(terminal.pid()));
-        data.push(own);
+        visit(&mut used, || _ = left.press(""));
+        let closed = home.json("task list --status CLOSED -w big")["count"].to_string();
+        let [one, other] =
+            [&left, &used].map(|it| format!("{:.1} {:4}", it.mebibytes("RssAnon"), files(it.pid())));
+        println!("{minute:6}{closed:>9}{one:>20}{other:>26}");
+        data.push(left.mebibytes("RssAnon"));
     }
-    let most = |minutes: &[f64]| minutes.iter().copied().fold(0.0, f64::max);
-    let growth = most(&data[20..]) / most(&data[10..20]);
-    println!("the last ten minutes over the ten before: {growth:.2}   {}", verdict(growth <= 1.1, "1.1"));
+    let growth = data[data.len() - 1] / data[9];
+    println!("on the cards, the end over minute 10: {growth:.2}   {}", verdict(growth <= 1.1, "1.1"));
+    // The timeline and replay hold the history, which has grown meanwhile.
+    let mut new = settled(&home);
+    visit(&mut new, || ());
+    let growth = used.mebibytes("RssAnon") / new.mebibytes("RssAnon");
+    println!("in the views, over a new dashboard:   {growth:.2}   {}", verdict(growth <= 1.1, "1.1"));
     executor.kill().and_then(|()| executor.wait()).unwrap();
+}
+
+/// Goes through every view four times in a minute. The way back is Esc, which unlike `q` never quits.
+fn visit(terminal: &mut Terminal, mut meanwhile: impl FnMut()) {
+    let keys = VISITS.concat().repeat(4);
+    for key in keys.chars() {
+        terminal.press(&key.to_string().replace('q', crate::views::ESCAPE));
+        meanwhile();
+        sleep(Duration::from_secs(60) / keys.len() as u32);
+    }
 }
