@@ -57,6 +57,7 @@ SECTIONS { .text.idle : { *(
 .text.*3ptr9drop_glueNtNtNt*2mu3vcs7objects9FootprintE*
 .text.*3ptr9drop_glueNtNtNt*2mu3vcs8standing8StandingE*
 .text.*3ptr9drop_glueNtNtNt*2mu7history6fields6FieldsE*
+.text.*3ptr9drop_glueNtNtNtNt*2mu3tui5feeds4slow4SlowE*
 .text.*3rowNt*3Row3getjNtNtNt*2mu5model6socket6SocketE*
 .text.*3std2os4unix3net6streamNt*10UnixStream9try_clone
 .text.*3std3sys3pal4unix4timeNt*8Timespec12sub_timespec
@@ -70,6 +71,7 @@ SECTIONS { .text.idle : { *(
 .text.*4core3ptr9drop_glueNtNt*7walkdir4walk8IntoIterE*
 .text.*4core3ptr9drop_glueNtNt*8rusqlite5error5ErrorE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu3tui3app7MessageE*
+.text.*4core3ptr9drop_glueNtNtNt*2mu3vcs5radar5RadarE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu4view5table5TableE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu5board4plan4PlanE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu5model4task4TaskE*
@@ -479,6 +481,7 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvNtNt*2mu3tui7runtime3run
 .text.*_RNvNtNt*2mu3tui7runtime6listen
 .text.*_RNvNtNt*2mu3tui8terminal7restore
+.text.*_RNvNtNt*2mu3vcs4call14not_a_checkout
 .text.*_RNvNtNt*2mu3vcs4call6linked
 .text.*_RNvNtNt*2mu3vcs4scan10write_tree
 .text.*_RNvNtNt*2mu3vcs4scan8snapshot
@@ -644,6 +647,7 @@ SECTIONS { .text.idle : { *(
 .text.*batch_semaphoreNt*9Semaphore18add_permits_locked
 .text.*begin_short_backtraceFENtNt*7process8ExitCode*E*
 .text.*bindText
+.text.*board4planNt*4Plan5tracks0_0E0INtNt*3vec3VecjEE*
 .text.*board5factsNt*5FactsNtNt*4core5clone5Clone5clone
 .text.*bounded8ReceiverNtNtNt*2mu3tui7runtime6ReportEE*
 .text.*btreeBeginTrans

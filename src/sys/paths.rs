@@ -128,9 +128,11 @@ pub fn project_dirs() -> Option<ProjectDirs> {
     ProjectDirs::from("", "", "mu-tui")
 }
 
-/// Ask early in a process that lasts: once an upgrade replaces the file, the system no longer says.
+/// The first answer stands, since the system no longer says once an upgrade has replaced the file.
 pub fn this_program() -> Result<PathBuf> {
-    Ok(std::env::current_exe()?.canonicalize()?)
+    static PATH: std::sync::LazyLock<Result<PathBuf>> =
+        std::sync::LazyLock::new(|| Ok(std::env::current_exe()?.canonicalize()?));
+    PATH.clone()
 }
 
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {

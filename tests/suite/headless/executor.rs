@@ -308,6 +308,15 @@ fn a_task_that_comes_back_while_its_agent_is_being_ended_is_not_forgotten() {
 }
 
 #[test]
+fn the_executor_goes_on_when_an_upgrade_replaces_mu() {
+    let home = site(CHAIN, &format!("cp ~/mu ~/mu.$n; mv ~/mu.$n ~/mu; {CLOSE}"));
+    std::fs::copy(crate::support::MU, home.root.join("mu")).unwrap();
+    home.ok("task auto --all --cli worker -w auth");
+    let said = run(home.command("sh").args(["-c", "~/mu next --hold -w auth"])).succeeded();
+    assert_has(&said, &["No authorised task is left"]);
+}
+
+#[test]
 fn a_task_can_start_again_from_a_phase_and_an_agent_can_give_it_back() {
     let home = site(CHAIN, "mu task release a; exec cat");
     home.ok("task auto auth/a --cli worker --workflow full");
