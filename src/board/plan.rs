@@ -52,7 +52,7 @@ pub struct Track {
     pub parked: bool,
 }
 
-/// As many as `Graph::reach_counts` counts in one walk.
+/// As many as `Graph::reach_counts` counts with one word for each task.
 const BATCH: usize = 64;
 /// Past this many new ops, reading the whole plan is quicker than reading each task they touch.
 const MOST_PATCHES: usize = 500;

@@ -1,6 +1,8 @@
 //! Rules on the graph of blockers. Nodes are indexes. Every walk is iterative and ends on a cycle,
 //! which a merge of two machines' plans can make.
 
+use std::array::from_fn;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Toward {
     Blockers,
@@ -113,43 +115,61 @@ impl Graph {
     }
 
     /// For each set of nodes, how many it reaches, itself included, through nodes that `pass`.
-    /// Sixty-four sets share one walk, each as a bit, so many sets cost little more than one.
     pub fn reach_counts(
         &self,
         sets: &[&[usize]],
         toward: Toward,
         pass: impl Fn(usize) -> bool,
     ) -> Vec<usize> {
+        let count = if sets.len() <= 64 { Self::reach_counts_in::<1> } else { Self::reach_counts_in::<16> };
+        count(self, sets, toward, &Vec::from_iter((0..self.nodes()).map(pass)))
+    }
+
+    /// Many sets share one walk, each as a bit of so many words, and so cost little more than one.
+    fn reach_counts_in<const WORDS: usize>(
+        &self,
+        sets: &[&[usize]],
+        toward: Toward,
+        passes: &[bool],
+    ) -> Vec<usize> {
         let mut counts = Vec::with_capacity(sets.len());
-        let mut marks = vec![0u64; self.nodes()];
+        let mut marks = vec![[0u64; WORDS]; self.nodes()];
         let mut walk = Walk::new(self.nodes());
-        for batch in sets.chunks(64) {
-            walk.run(self, batch.iter().flat_map(|set| set.iter().copied()), toward, &pass);
+        for batch in sets.chunks(64 * WORDS) {
+            walk.run(self, batch.iter().flat_map(|set| set.iter().copied()), toward, &|node| passes[node]);
             for (bit, set) in batch.iter().enumerate() {
-                set.iter().for_each(|&node| marks[node] |= 1 << bit);
+                set.iter().for_each(|&node| marks[node][bit / 64] |= 1 << (bit % 64));
             }
             let mut spreading = true;
             while std::mem::take(&mut spreading) {
                 for &node in walk.post_order.iter().rev() {
-                    for &other in self.next(node, toward).iter().filter(|&&other| pass(other)) {
-                        spreading |= walk.cycle.is_some() && marks[node] & !marks[other] != 0;
-                        marks[other] |= marks[node];
+                    for &other in self.next(node, toward).iter().filter(|&&other| passes[other]) {
+                        let both = from_fn(|word| marks[node][word] | marks[other][word]);
+                        spreading |= walk.cycle.is_some() && both != marks[other];
+                        marks[other] = both;
                     }
                 }
             }
-            // Bit b of digits[d] is binary digit d of set b's count, so one addition counts for all 64.
-            let mut digits = [0u64; 32];
+            // Bit b of digits[d] is binary digit d of set b's count, so one addition counts for all sets.
+            let mut digits = [[0u64; WORDS]; 32];
             for &node in &walk.post_order {
-                let mut carry = std::mem::take(&mut marks[node]);
+                let mut carry = std::mem::replace(&mut marks[node], [0; WORDS]);
                 for digit in &mut digits {
-                    if carry == 0 {
+                    if carry.iter().fold(0, |any, word| any | word) == 0 {
                         break;
                     }
-                    (*digit, carry) = (*digit ^ carry, *digit & carry);
+                    (*digit, carry) = (
+                        from_fn(|word| digit[word] ^ carry[word]),
+                        from_fn(|word| digit[word] & carry[word]),
+                    );
                 }
             }
-            let count =
-                |bit: usize| digits.iter().rev().fold(0, |sum, digit| sum * 2 + (digit >> bit & 1) as usize);
+            let count = |bit: usize| {
+                digits
+                    .iter()
+                    .rev()
+                    .fold(0, |sum, digit| sum * 2 + (digit[bit / 64] >> (bit % 64) & 1) as usize)
+            };
             counts.extend((0..batch.len()).map(count));
         }
         counts

@@ -6,6 +6,7 @@ use std::path::Path;
 use rusqlite::types::Value;
 use rusqlite::{Row, ffi};
 
+use super::writer::ROOMY_CACHE;
 use super::{Db, Durability, Writer};
 use crate::model::{Result, Uid};
 use crate::sys::paths;
@@ -46,6 +47,8 @@ impl Db {
 
     /// The first thing that SQLite finds wrong with the file.
     pub fn damage(&self) -> Result<Option<String>> {
+        // It looks up every row in every index.
+        self.conn.execute_batch(ROOMY_CACHE)?;
         let found: String = self.one("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
         Ok((found != "ok").then_some(found))
     }

@@ -32,6 +32,8 @@ pub struct Tx<'w> {
 }
 
 const BATCH: usize = 64;
+/// For work on a whole plan: up to 200 MB, taken as needed.
+pub(super) const ROOMY_CACHE: &str = "PRAGMA cache_size = -200000";
 
 impl Writer {
     /// Creates or migrates the database if need be.
@@ -116,7 +118,7 @@ impl Tx<'_> {
     /// Makes room for a transaction that writes a whole plan. With the keys checked at its end, an
     /// `INSERT OR FAIL` need not copy each page that it changes in order to take itself back.
     pub fn expect_many_writes(&self) -> Result<()> {
-        Ok(self.db.conn.execute_batch("PRAGMA cache_size = -200000; PRAGMA defer_foreign_keys = ON")?)
+        Ok(self.db.conn.execute_batch(&format!("{ROOMY_CACHE}; PRAGMA defer_foreign_keys = ON"))?)
     }
 
     /// The lock file's inode and change time, which no copy or restore can reproduce. A database
