@@ -16,9 +16,11 @@ SECTIONS { .text.idle : { *(
 .text.*10subprocess11communicateNt*12Communicator4read
 .text.*11toml_parser6parser8document17on_expression_key
 .text.*12DeserializerNtNt*4read7StrReadE12parse_number*
+.text.*12clap_builder4util9any_valueNt*8AnyValue3newbE*
 .text.*12ratatui_core6buffer4cellNt*4Cell12merge_symbol
 .text.*12thread_local11destructors10linux_like8register
 .text.*12value_parserNt*15*16TypedValueParser9parse_ref
+.text.*13PossibleValueENtNtNt*4core3ops4drop4Drop4drop*
 .text.*14CURRENT_PARKER27___rust_std_internal_init_fnE*
 .text.*15SetCurrentGuardNtNtNt*4core3ops4drop4Drop4drop
 .text.*15tui_tree_widget7flatten9FlattenedjEE8grow_one*
@@ -40,6 +42,7 @@ SECTIONS { .text.idle : { *(
 .text.*2io5stdio6StdoutENtNt*4core3fmt5Write9write_str*
 .text.*2mu3tui5chordNt*5ChordNtNt*4core3fmt7Display3fmt
 .text.*2mu3vcs4callNt*4CallNtNt*4core5clone5Clone5clone
+.text.*2mu5model5graphNt*5Graph15reach_counts_inKj1_E*
 .text.*2mu5store10workspacesNt*2Db19finished_workspaces
 .text.*2os4unix8metadata6commonNt*8Metadata9from_path0*
 .text.*2tz2db8zoneinfo5inner14CachedTimeZoneE8grow_one*
@@ -50,14 +53,13 @@ SECTIONS { .text.idle : { *(
 .text.*3Vec*EE0ENtNtNt*6traits8iterator8Iterator4next*
 .text.*3VecNtNtNt*2mu5board8activity5EventEE9drop_slow*
 .text.*3any3AnyNtNt*6marker4SendNt*4SyncEL_E9drop_slow*
+.text.*3git8checkoutNt*4TreeNtNt*7backend8Checkout4head
 .text.*3imp7flt2dec8strategy5grisu19format_shortest_opt
 .text.*3mux7listing7ListingNtNtNt*5model5error5ErrorEE*
 .text.*3next_key_seed12has_next_keyNtNt*4read7StrReadE*
 .text.*3ptr9drop_glueNCNvNtNt*2mu3tui7runtime6listen0E*
 .text.*3ptr9drop_glueNtNtNt*2mu3vcs7objects9FootprintE*
-.text.*3ptr9drop_glueNtNtNt*2mu3vcs8standing8StandingE*
 .text.*3ptr9drop_glueNtNtNt*2mu7history6fields6FieldsE*
-.text.*3ptr9drop_glueNtNtNtNt*2mu3tui5feeds4slow4SlowE*
 .text.*3rowNt*3Row3getjNtNtNt*2mu5model6socket6SocketE*
 .text.*3std2os4unix3net6streamNt*10UnixStream9try_clone
 .text.*3std3sys3pal4unix4timeNt*8Timespec12sub_timespec
@@ -71,7 +73,6 @@ SECTIONS { .text.idle : { *(
 .text.*4core3ptr9drop_glueNtNt*7walkdir4walk8IntoIterE*
 .text.*4core3ptr9drop_glueNtNt*8rusqlite5error5ErrorE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu3tui3app7MessageE*
-.text.*4core3ptr9drop_glueNtNtNt*2mu3vcs5radar5RadarE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu4view5table5TableE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu5board4plan4PlanE*
 .text.*4core3ptr9drop_glueNtNtNt*2mu5model4task4TaskE*
@@ -100,17 +101,21 @@ SECTIONS { .text.idle : { *(
 .text.*5alloc6stringsNt*12SpecToString14spec_to_string
 .text.*5alloc7raw_vecNt*11RawVecInner14grow_amortized*
 .text.*5alloc7raw_vecNt*11RawVecInner15try_allocate_in*
-.text.*5board5usage2*14AnyValueParser15possible_values*
 .text.*5feeds8scheduleINt*8ScheduleNtNt*3std4path7Path*
 .text.*5tokio7runtime9scheduler14current_thread4CoreEE*
 .text.*6OutputuNtNt*6marker4SendNt*4SyncEL_E9drop_slow*
 .text.*6RawVecNtNtNt*2mu3mux7listing6ListedE8grow_one*
+.text.*6_Nt*5alloc7raw_vecNt*11RawVecInner10deallocate*
 .text.*6client4TmuxNtNt*9interface3Mux15list_with_exits
 .text.*6dotted*E0ENtNtNt*6traits8iterator8Iterator3nth*
+.text.*6parser7matches11matched_arg10MatchedArgE3get*E*
 .text.*6stringNt*6StringNtNt*4core3fmt5Write9write_str*
 .text.*6traits8iterator8Iteratorp4Item*EL_EE9from_iter*
 .text.*7ChannelNtNtNt*2mu3tui5feeds5OrderE10start_recv*
+.text.*7DeValueENt*14LeafOrInternalE14find_key_index*E*
+.text.*7builder3str3StrbEENtNt*4core5clone5Clone5clone*
 .text.*7decoderINtNt*5alloc6borrow3CoweENt*13String*str
+.text.*7devalue7DeValueENt*4LeafENt*4EdgeE10insert_fit*
 .text.*7entries0ENtNtNt*6traits8iterator8Iterator4next*
 .text.*7metrics6workerNt*13WorkerMetrics13set_thread_id
 .text.*7runtime7context7currentNt*7Context11set_current
@@ -139,6 +144,7 @@ SECTIONS { .text.idle : { *(
 .text.*EnterRuntimeGuardNtNtNt*4core3ops4drop4Drop4drop
 .text.*EntryNvY*NtNtNt*6traits8iterator8Iterator4nextE*
 .text.*G0INtNtNt*4core3ops8function6FnOnceuE9call_once*
+.text.*H0INtNtNt*4core3ops8function6FnOnceuE9call_once*
 .text.*INt*3ArcNtNt*4jiff5error10ErrorInnerE9drop_slow*
 .text.*INt*6SenderNtNtNt*2mu3tui7runtime6ReportE4send0*
 .text.*INtNtNt*3ops8function6FnOnceuE9call_once6vtable*
@@ -159,6 +165,7 @@ SECTIONS { .text.idle : { *(
 .text.*NCNvMNtNt*2mu3tui3appNt*3App12add_new_tabss_0E0*
 .text.*NCNvNtNt*5tokio6signal4unix13signal_enable0E0zE*
 .text.*NcENtNtNtNt*4iter6traits8iterator8Iterator4next*
+.text.*Nt*11toml_parser7decoder6string15basic_unescaped
 .text.*Nt*18ValidateWhitespaceNt*13EventReceiver6scalar
 .text.*Nt*2Db13prompts_whereANtNtNt*5model3uid3Uidj1_E*
 .text.*Nt*2mu4view5cards5tasks5tableNCNv*7blocked0Es_0*
@@ -183,7 +190,6 @@ SECTIONS { .text.idle : { *(
 .text.*Nt*5Table5linesINtNtNt*4core3ops5range5RangejEE*
 .text.*Nt*5alloc3vec3VecNtNtNt*2mu7history3log5EntryEE*
 .text.*Nt*5alloc3vec3VecNtNtNt*2mu7history3log5GroupEE*
-.text.*Nt*5alloc3vec3VecNtNtNt*3vcs7objects6CommitEEEE*
 .text.*Nt*5slice4iter4Iter*E*E*E*EI*NC*s2_0EEE0E0E0E0*
 .text.*Nt*5slice4iter4Iter*E*E*ENC*s1_0EI*EEE0E0E0E0*
 .text.*Nt*5strum10ParseErrorINvMNt*4core3stre5parse*EE*
@@ -199,6 +205,7 @@ SECTIONS { .text.idle : { *(
 .text.*Nt*9scheduler14current_thread6HandleEE8complete*
 .text.*NtNt*11toml_parser6parser8document12opt_dot_keys
 .text.*NtNt*12clap_builder4util9any_value8AnyValueEEEE*
+.text.*NtNt*12clap_builder6parser6parser10PendingArgEE*
 .text.*NtNt*12clap_builder6parser6parser11ParseResultE*
 .text.*NtNt*12ratatui_core6buffer6bufferNt*6Buffer4diff
 .text.*NtNt*12ratatui_core6layout4rect4RectEE8grow_one*
@@ -214,12 +221,13 @@ SECTIONS { .text.idle : { *(
 .text.*NtNt*4core3ops5arith3AddNtNt*4time8DurationE3add
 .text.*NtNt*4core4hash11*oneRNtNtNt*2mu5model3uid3UidE*
 .text.*NtNt*4jiff3fmt4util23parse_temporal_fraction3imp
+.text.*NtNt*5alloc6borrow3CoweENt*13StringBuilder5clear
+.text.*NtNt*6parser7matches11matched_arg10MatchedArgEE*
 .text.*NtNt*6string6StringE8dedup_byNCNvMs5_*5dedup0E*
 .text.*NtNt*9any_value10AnyValueIdNt*8AnyValueE6insert*
 .text.*NtNt*9jiff_core2tz4tzif6parserNt*8TimeZone5parse
 .text.*NtNt*9jiff_core2tz6offsetNt*6Offset11to_datetime
 .text.*NtNtNt*12clap_builder7builder3arg3ArgE8grow_one*
-.text.*NtNtNt*2mu3sys8listener5linuxNt*8Listener6remove
 .text.*NtNtNt*2mu3tui5feeds5watchNt*7Watched3add00EEEE*
 .text.*NtNtNt*4core4iter6traits8iterator8Iterator4next*
 .text.*NtNtNt*5board5facts8SightingNtNt*5alloc6GlobalE*
@@ -264,6 +272,7 @@ SECTIONS { .text.idle : { *(
 .text.*UnixInternalEventSourceNt*11EventSource8try_read
 .text.*ValidateWhitespaceNt*13EventReceiver10simple_key
 .text.*ValidateWhitespaceNt*13EventReceiver10whitespace
+.text.*ValueParserNt*14AnyValueParser15possible_values*
 .text.*VecNtNtNt*9jiff_core2tz4tzif8DateTimeE8grow_one*
 .text.*Visitor9visit_strNtNt*10serde_json5error5ErrorE*
 .text.*Xsk_NtNt*8rusqlite5types6to_sqlxNt*5ToSql6to_sql
@@ -337,6 +346,7 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMNtNt*2mu3tui8terminalNt*6Screen4take
 .text.*_RNvMNtNt*2mu3tui8terminalNt*6Screen6resume
 .text.*_RNvMNtNt*2mu3vcs3gitNt*4Tree2at
+.text.*_RNvMNtNt*2mu3vcs3gitNt*4Tree9of_rebase
 .text.*_RNvMNtNt*2mu3vcs4callNt*4Call10with_index
 .text.*_RNvMNtNt*2mu3vcs4callNt*4Call3ask
 .text.*_RNvMNtNt*2mu3vcs4callNt*4Call3git
@@ -434,6 +444,8 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvMsr_Nt*3std4pathNt*7PathBuf3pop
 .text.*_RNvNt*10subprocess5posix4poll
 .text.*_RNvNt*10subprocess5spawn20prepare_child_stream
+.text.*_RNvNt*11toml_parser5lexer14lex_ascii_char
+.text.*_RNvNt*11toml_parser5lexer14lex_whitespace
 .text.*_RNvNt*2mu3cli4main
 .text.*_RNvNt*2mu3sys8hostname
 .text.*_RNvNt*2mu3sys8variable
@@ -458,7 +470,6 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvNt*8tempfile4util7tmpname
 .text.*_RNvNt*9crossterm5event4poll
 .text.*_RNvNt*9crossterm5event4read
-.text.*_RNvNtNt*11toml_parser6parser8document5value
 .text.*_RNvNtNt*11toml_parser6parser8document9on_scalar
 .text.*_RNvNtNt*2mu3cli5input6values
 .text.*_RNvNtNt*2mu3cli6output13terminal_size
@@ -550,7 +561,6 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvNtNt*4jiff2tz2db17special_time_zone
 .text.*_RNvNtNt*4jiff2tz6system3get
 .text.*_RNvNtNt*4jiff4util2fs23last_modified_from_file
-.text.*_RNvNtNt*4toml2de6parser14parse_document
 .text.*_RNvNtNt*5tokio6signal4unix6signal
 .text.*_RNvNtNt*5tokio6signal8registry7globals
 .text.*_RNvNtNtNt*2mu4view5cards10workspaces7compact
@@ -582,6 +592,7 @@ SECTIONS { .text.idle : { *(
 .text.*_RNvXNtNtNt*4core3fmt3num3imphNt*7Display3fmt
 .text.*_RNvXs0_Nt*5alloc5sliceSRShINt*6ConcathE6concat*
 .text.*_RNvXs1g_Nt*4core3fmtReNt*5Debug3fmt*
+.text.*_RNvXs1i_Nt*4core3fmtRReNt*7Display3fmt*
 .text.*_RNvXs1i_Nt*4core3fmtRcNt*7Display3fmt*
 .text.*_RNvXs1i_Nt*4core3fmtReNt*7Display3fmt*
 .text.*_RNvXs3_Nt*4core4bstrNt*7*3fmt7Display3fmt
@@ -596,8 +607,11 @@ SECTIONS { .text.idle : { *(
 .text.*__Nt*10TimerEntryNtNtNt*4core3ops4drop4Drop4drop
 .text.*__udivti3
 .text.*_builder6derive10Subcommand19augment_subcommands
+.text.*_builder7builder3argNt*3Arg19get_possible_values
 .text.*_connectionNt*15InnerConnection15open_with_flags
 .text.*_core6buffer6bufferNt*6*styleNtNt*5style5StyleE*
+.text.*_value10AnyValueIdENtNt*4core5clone5Clone5clone*
+.text.*_value8AnyValueENtNtNt*4core3ops4drop4Drop4drop*
 .text.*a_Nt*4core3fmtNt*9Formatter19pad_formatted_parts
 .text.*addModuleArgument
 .text.*addOp4IntSlow
@@ -612,18 +626,22 @@ SECTIONS { .text.idle : { *(
 .text.*alloc3vec3VecNt*5EventENt*13EventReceiver6scalar
 .text.*alloc3vec3VecNtNtNt*2mu7history7clashes5ClashEE*
 .text.*alloc3vecINt*3VechENtNt*4core5clone5Clone5clone*
+.text.*alloc3vecINt*3VecjENtNt*4core5clone5Clone5clone*
 .text.*allocateBtreePage
 .text.*allocateCursor
 .text.*allocateTempSpace
+.text.*alue7DeValueENt*8InternalENt*4EdgeE10insert_fit*
 .text.*am9Workspace*NCNvM*Nt*5Radar5sweeps_0Es_0s_0EEE*
 .text.*analyzeAggFuncArgs
 .text.*analyzeAggregate
 .text.*andom11RandomStateENtNt*4core5clone5Clone5clone*
 .text.*anj2_NCINvMNtNt*4view4lookNt*4Look6dotted*E0EEE*
 .text.*annelINtNt*4core6option6OptionNtNt*4path7Path*0*
+.text.*any_value8AnyValueENtNt*4core5clone5Clone5clone*
 .text.*ap8*6string6StringNtNtNt*2mu3sys6config5PriceEE*
 .text.*apNt*6KeymapNtNt*4core7default7Default7default0*
 .text.*ap_builder6parser6parserNt*6Parser12add_defaults
+.text.*ap_builder7builder6os_strNt*5OsStr12to_os_string
 .text.*ap_builder7builder7commandNt*7Command9__do_parse
 .text.*ap_builder7builder9arg_group8ArgGroupE8grow_one*
 .text.*aphoreNt*7AcquireNtNtNt*4core3ops4drop4Drop4drop
@@ -631,6 +649,7 @@ SECTIONS { .text.idle : { *(
 .text.*appendAllPathElements
 .text.*appendOnePathElement
 .text.*applyAffinity
+.text.*arser6parser8document25on_expression_key_val_sep
 .text.*arser9validatorNt*9Validator18validate_conflicts
 .text.*arserNt*17ParsedTransitions19add_with_type_index
 .text.*ash6random11RandomStateNtNt*4core4hash11*oneRlE*
@@ -638,6 +657,7 @@ SECTIONS { .text.idle : { *(
 .text.*atatui_core4text4span4SpanEINt*6Concat*E6concat*
 .text.*attentionNt*4Need3newNtNt*5alloc6string6StringE*
 .text.*atui_core4text4line4LineINtNt*5alloc3vec3Vec*EE*
+.text.*awVecNtNt*4rmcp5model14NumberOrStringE8grow_one*
 .text.*awVecNtNtNt*12clap_builder4util2id2IdE8grow_one*
 .text.*b3onejANtNtNt*5model3uid3Uidj1_NCINv*5count*E0E*
 .text.*b8zoneinfo5innerNt*11CachedZones14get_zone_index
@@ -663,6 +683,8 @@ SECTIONS { .text.idle : { *(
 .text.*btreeParseCellPtr
 .text.*btreeParseCellPtrIndex
 .text.*btreePrevious.constprop.0
+.text.*builder4util2id2IdENtNt*4core5clone5Clone5clone*
+.text.*builder6parser11arg_matcherNt*10ArgMatcher5entry
 .text.*builder6parser6parserNt*6Parser15push_arg_values
 .text.*builder6parser6parserNt*6Parser15resolve_pending
 .text.*builder7builder7commandNt*7Command11__build_self
@@ -690,6 +712,7 @@ SECTIONS { .text.idle : { *(
 .text.*cell4CellNtNtNt*6thread9spawnhook10SpawnHooksEE*
 .text.*cellSizePtr
 .text.*cellSizePtrIdxLeaf
+.text.*ches11matched_argNt*10MatchedArg14check_explicit
 .text.*ches15try_remove_manyNtNt*5alloc6string6StringE*
 .text.*clearSelect
 .text.*closeUnixFile
@@ -719,7 +742,6 @@ SECTIONS { .text.idle : { *(
 .text.*core3fmt5float29float_to_decimal_common_exactdE*
 .text.*core3ptr9drop_glueNtNtNt*2mu3sys6config6ConfigE*
 .text.*core3ptr9drop_glueNtNtNt*2mu3vcs6status6StatusE*
-.text.*core3ptr9drop_glueNtNtNt*2mu5board5facts5FactsE*
 .text.*countFinalize
 .text.*countOfViewOptimization
 .text.*countStep
@@ -732,7 +754,6 @@ SECTIONS { .text.idle : { *(
 .text.*d4pathNt*10Components25parse_next_component_back
 .text.*d4pathNt*10ComponentsNtNt*4core3cmp9PartialEq2eq
 .text.*d9spawnhookNt*15ChildSpawnHooks15inherit_and_run
-.text.*d_argNt*10MatchedArgNtNt*4core5clone5Clone5clone
 .text.*d_client11event_queue13DispatchWakerE9drop_slow*
 .text.*databaseIsUnmoved
 .text.*dbMallocRawFinish
@@ -763,6 +784,7 @@ SECTIONS { .text.idle : { *(
 .text.*eNCNvNtNtNt*2mu4view5cards7commits7commitss4_0E*
 .text.*eNtNtNt*12clap_builder7builder7command7CommandE*
 .text.*e_parserNt*15*14AnyValueParser15possible_values*
+.text.*e_spanned7spanned7SpannedINtNt*6borrow3CoweEEEE*
 .text.*ead_to_end16small_probe_readRNtNt*3std2fs4FileE*
 .text.*ec3VecNtNtNt*12ratatui_core4text4span4SpanEj3_E*
 .text.*ecINtNt*9jiff_core4util8SmallStrKj6_EE8grow_one*
@@ -772,6 +794,7 @@ SECTIONS { .text.idle : { *(
 .text.*eduler14current_threadNt*7Context13park_internal
 .text.*enlargeAndAppend
 .text.*er15SplitTerminatorcENvMs0_*5parseEE9from_iter*
+.text.*er7builder3str3StrENtNt*4core5clone5Clone5clone*
 .text.*er8IntoIterNtNtNt*3std3ffi6os_str8OsStringE*EEE*
 .text.*erde_json4readNt*9SliceRead19skip_to_escape_slow
 .text.*erflowNt*7HandlerNtNtNt*4core3ops4drop4Drop4drop
@@ -781,6 +804,7 @@ SECTIONS { .text.idle : { *(
 .text.*estimateIndexWidth
 .text.*estionINt*14SlicePartialEq*E17equal_same_length*
 .text.*etNt*10ResetGuardNtNtNt*4core3ops4drop4Drop4drop
+.text.*evalue7DeValueEENtNtNt*4core3ops4drop4Drop4drop*
 .text.*ew*EENtNtNt*6traits8iterator8Iterator9size_hint*
 .text.*ew4lookNt*4Look4spanRNtNt*5alloc6string6StringE*
 .text.*existsToJoin
@@ -809,6 +833,7 @@ SECTIONS { .text.idle : { *(
 .text.*fallible_with_capacityNtNt*5alloc5alloc6GlobalE*
 .text.*ff2tz2db8zoneinfo5inner12ZoneInfoNameE8grow_one*
 .text.*ffNt*10*4core4iter6traits8iterator8Iterator4next
+.text.*fi6os_str8OsStringENtNt*4core5clone5Clone5clone*
 .text.*fillInUnixFile
 .text.*finalizeAggFunctions
 .text.*findConstInWhere
@@ -823,7 +848,6 @@ SECTIONS { .text.idle : { *(
 .text.*forceNCNvMNt*9lazy_lockINt*8LazyLockmE5force0E0*
 .text.*freeIndexInfo
 .text.*freeP4
-.text.*freeP4FuncCtx
 .text.*freeSpace
 .text.*ftNtNt*3std4path7Path*NtNt*3cmp10PartialOrd2ltE*
 .text.*fwriterINt*9*3std2io5stdio9StdoutRawE9flush_buf*
@@ -854,10 +878,12 @@ SECTIONS { .text.idle : { *(
 .text.*heightOfSelect
 .text.*hread6thread5InnerNtNt*5alloc6SystemE9drop_slow*
 .text.*i5chord5ChordNt*13SliceContains14slice_contains*
+.text.*i6os_str8OsStringEENtNt*4core5clone5Clone5clone*
 .text.*ializeNCINv*11get_or_initNCNv*10try_insert0E0zE*
 .text.*ics5batchNt*12Metrics*processing_scheduled_tasks
 .text.*iew4lookNt*4Look4spanNtNt*5alloc6string6StringE*
 .text.*iew6canvas4bodyINtNtNt*4core3ops5range5RangejEE*
+.text.*ilder6parser11arg_matcherNt*10ArgMatcher7get_mut
 .text.*ilder7builder7commandNt*7Command14required_graph
 .text.*ilder7commandNt*7Command21__propagate_subcommand
 .text.*ime9scheduler14current_thread6HandleE9drop_slow*
@@ -901,7 +927,6 @@ SECTIONS { .text.idle : { *(
 .text.*jsonEachColumn
 .text.*jsonEachConnect
 .text.*jsonEachCursorReset
-.text.*jsonEachDisconnect
 .text.*jsonEachEof
 .text.*jsonEachFilter
 .text.*jsonEachNext
@@ -915,10 +940,10 @@ SECTIONS { .text.idle : { *(
 .text.*kstreamNt*9WorkspaceNtNt*4core5clone5Clone5clone
 .text.*l7printerNt*15DateTimePrinter15print_timestamp0*
 .text.*lNt*4CellNtNt*10cell_width9CellWidth10cell_width
-.text.*lap_builder7builder10styled_str9StyledStrE4into*
 .text.*lap_builder7builder7commandNt*7Command5aboutReE*
 .text.*lap_complete6engine6custom18ArgValueCandidatesE*
-.text.*lder3argNt*3Arg11value_namesNtNt*3str3StrA*j1_E*
+.text.*lder6os_str5OsStrEENtNt*4core5clone5Clone5clone*
+.text.*lder6parser11arg_matcherNt*10ArgMatcher8contains
 .text.*le3dirNt*7TempDirNtNtNt*4core3ops4drop4Drop4drop
 .text.*lice5asciiSh27eq_ignore_ascii_case_chunksKj10_E*
 .text.*liceS*11sort_by_keyNt*5LevelNCNv*6checkss0_0E0E*
@@ -933,7 +958,6 @@ SECTIONS { .text.idle : { *(
 .text.*loc6stringNt*6StringNtNt*4core5clone5Clone5clone
 .text.*lowerFunc
 .text.*lue3new*EENtNtNt*6traits8iterator8Iterator4next*
-.text.*lueEEI*EENtNtNt*6traits8iterator8Iterator4next*
 .text.*lueNtNt*8rusqlite13raw_statement12RawStatementE*
 .text.*lusivejEEI*ENCNCNvNt*6layout7arranges_0s0_0EEE*
 .text.*m*E4from0ENtNtNt*6traits8iterator8Iterator4next*
@@ -976,6 +1000,9 @@ SECTIONS { .text.idle : { *(
 .text.*nner12ZoneInfoNameNvY*NtNt*3cmp10PartialOrd2ltE*
 .text.*nolockClose
 .text.*num3imp7flt2dec8strategy5grisu16format_exact_opt
+.text.*nvert7TryFromNtNt*5alloc6string6StringE8try_from
+.text.*nyValueEEENtNtNt*6traits8iterator8Iterator4next*
+.text.*ny_value8AnyValueEENtNt*4core5clone5Clone5clone*
 .text.*o4sync6notifyNt*15NotifiedProject13drop_notified
 .text.*o4sync6notifyNt*15NotifiedProject13poll_notified
 .text.*o7runtime9scheduler14current_thread11clone_waker
@@ -986,6 +1013,7 @@ SECTIONS { .text.idle : { *(
 .text.*obsNt*2Db10jobs_whereANtNtNt*5model3uid3Uidj1_E*
 .text.*oc3str17join_generic_copyehINtNt*6borrow3CoweEE*
 .text.*oc3str17join_generic_copyehNtNt*6string6StringE*
+.text.*oc3vecINt*3VecTcbEENtNt*4core5clone5Clone5clone*
 .text.*ocess4execNt*4Exec5stdinINtNt*5alloc3vec3VechEE*
 .text.*ocess7process2osNt*12InnerProcess13wait_fallback
 .text.*odel5stateNt*8SubstateNtNt*4core3fmt7Display3fmt
@@ -996,6 +1024,7 @@ SECTIONS { .text.idle : { *(
 .text.*okio4util4rand2rtNt*16RngSeedGenerator9next_seed
 .text.*okio7runtime9scheduler14current_thread9shutdown2
 .text.*ollections5btree3set8*2mu5model6socket6SocketEE*
+.text.*oml2de6parser7devalue7DeValueEEE13new_uninit_in*
 .text.*on5needs0ENtNtNt*6traits8iterator8Iterator4next*
 .text.*on6OptionNtNtNtNt*4sync4mpmc7context7ContextEEE*
 .text.*ons4hash3set7HashSetNtNt*5alloc6string6StringEE*
@@ -1011,6 +1040,7 @@ SECTIONS { .text.idle : { *(
 .text.*ore3ptr9drop_glueNt*11directories11ProjectDirsE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu3mux7listing6ListedE*
 .text.*ore3ptr9drop_glueNtNtNt*2mu3tui7runtime6ReportE*
+.text.*os_str8OsStringENtNtNt*4core3ops4drop4Drop4drop*
 .text.*ossterm5event3sys4unix5parse18char_code_to_event
 .text.*owNt*3Row3getjNtNtNt*2mu5model10workstream3VcsE*
 .text.*pNt*5SleepNtNtNt*4core6future6future6Future4poll
@@ -1085,6 +1115,7 @@ SECTIONS { .text.idle : { *(
 .text.*rcINtNtNt*5tokio4sync5watch6ShareduEE9drop_slow*
 .text.*rd5factsNt*8SightingNtNt*4core5clone5Clone5clone
 .text.*rd9attentionNt*4NeedNtNt*4core5clone5Clone5clone
+.text.*rdsNtNtNt*3std4hash6random11RandomStateE6insert*
 .text.*re2tz4tzif5queryNt*8TimeZone18to_local_time_type
 .text.*re3fmtRINtNt*5alloc6borrow3CoweENt*7Display3fmt*
 .text.*re3num3imp7flt2dec8strategy6dragon12format_exact
@@ -1130,6 +1161,7 @@ SECTIONS { .text.idle : { *(
 .text.*sNt*5Feeds5startNCNCNvNt*7runtime3run0s_0Es3_0E*
 .text.*sNt*5Feeds5startNCNCNvNt*7runtime3run0s_0Es_0uE*
 .text.*s_NtNt*3std6thread6threadNt*6Thread11new_current
+.text.*s_str8OsStringEENtNtNt*4core3ops4drop4Drop4drop*
 .text.*scheduler14current_threadNt*6Handle11wake_by_ref
 .text.*seE10initializeNCINv*11get_or_initNCNv*2db0E0zE*
 .text.*seekAndWriteFd
@@ -1413,7 +1445,6 @@ SECTIONS { .text.idle : { *(
 .text.*sqlite3VectorFieldSubexpr
 .text.*sqlite3VtabCreateModule
 .text.*sqlite3VtabOverloadFunction
-.text.*sqlite3VtabUnlock
 .text.*sqlite3WalClose
 .text.*sqlite3WalEndReadTransaction.part.0
 .text.*sqlite3WalkExprNN
@@ -1531,9 +1562,10 @@ SECTIONS { .text.idle : { *(
 .text.*t*10serde_json4readNt*7StrReadNt*4Read9parse_str
 .text.*t*10serde_json4readNt*9SliceRead14skip_to_escape
 .text.*t*10subprocess7process12InnerProcessE9drop_slow*
-.text.*t*12clap_builder7builder3str3StrNt*7Display3fmt*
+.text.*t*12clap_builder7builder7commandNt*7Command4find
 .text.*t*12ratatui_core6buffer4cell4CellE11extend_with*
 .text.*t*14ParsedTimeZone28parse_time_zone_designations
+.text.*t*14RecursionGuardNt*13EventReceiver10simple_key
 .text.*t*14wayland_client11event_queue13DispatchWakerE*
 .text.*t*18ValidateWhitespaceNt*13EventReceiver7comment
 .text.*t*18ValidateWhitespaceNt*13EventReceiver7newline
@@ -1584,6 +1616,7 @@ SECTIONS { .text.idle : { *(
 .text.*tNt*4core4hash11*oneRINtNt*5alloc6borrow3CoweEE*
 .text.*tNt*4core4hash11*oneRRNtNtNt*3ffi6os_str5OsStrE*
 .text.*tNt*4jiff2tz2dbNt*16TimeZoneDatabase10try_system
+.text.*tNt*4path7Path*2mu5model5error5ErrorEE5force0E0*
 .text.*tNt*5model5agent10AgentStateNCNv*7memberss_0E0E*
 .text.*tNt*5tokio7runtime4timeNt*6Driver13park_internal
 .text.*tNt*5tokio7runtime9scheduler5deferNt*5Defer4wake
@@ -1605,7 +1638,11 @@ SECTIONS { .text.idle : { *(
 .text.*tNtNt*4iter6traits8iterator8Iterator10advance_by
 .text.*tNtNt*7walkdir6cursor9traversal5FrameE8grow_one*
 .text.*tNtNtNt*4core4iter6traits8iterator8Iterator4next
+.text.*tNtNtNt*4toml2de6parser7devalue7DeValueEE5entry*
+.text.*tNtNtNt*4toml2de6parser8document11TableHeaderEE*
 .text.*tches11matched_arg10MatchedArgE12remove_entryeE*
+.text.*tches11matched_argNt*10MatchedArg13infer_type_id
+.text.*tches11matched_argNt*10MatchedArg13new_val_group
 .text.*tches14try_remove_oneNtNt*5alloc6string6StringE*
 .text.*td3sys4sync5mutex5futexNt*5Mutex14lock_contended
 .text.*td4sync4mpsc6SenderNtNtNt*2mu3tui5feeds5OrderEE*
@@ -1650,7 +1687,6 @@ SECTIONS { .text.idle : { *(
 .text.*uilder6parser7matches11arg_matches10ArgMatchesE*
 .text.*uilder6parser7matches11matched_arg10MatchedArgE*
 .text.*ule4LookNtNtNt*4hash6random11RandomStateE3get*E*
-.text.*unction6FnOnceuEp6OutputuNtNt*6marker4SendEL_EE*
 .text.*unionWithLimitOne
 .text.*unixAccess
 .text.*unixClose
@@ -1677,6 +1713,7 @@ SECTIONS { .text.idle : { *(
 .text.*updateRangeAffinityStr
 .text.*ux7listingNt*6ListedNtNt*4core5clone5Clone5clone
 .text.*v0ENC*s_0ENtNtNt*6traits8iterator8Iterator4next*
+.text.*vMNt*11toml_parser6sourceNt*6Source11get_raw_str
 .text.*vMNt*8rusqlite4busyNt*10Connection12busy_timeout
 .text.*vMNtNt*2mu5board4planNt*4Plan11top_blocker0E0zE*
 .text.*vMNtNt*2mu5board4planNt*4Plan17downstream_counts
@@ -1711,6 +1748,7 @@ SECTIONS { .text.idle : { *(
 .text.*vdbeSorterSort.part.0
 .text.*vdbeUnbind
 .text.*vec3VecNt*5EventENt*13EventReceiver11key_val_sep
+.text.*vecINt*6RawVechENtNtNt*4core3ops4drop4Drop4drop*
 .text.*verifyDbFile
 .text.*vfsUnlink
 .text.*view5cards5tasks5tableNCNv*11in_progresss_0Es_0*
