@@ -33,6 +33,8 @@ pub struct Need {
     pub prompt: Option<Uid>,
     /// The message that it is about.
     pub message: Option<i64>,
+    /// It is waiting, and a queued prompt does not go in.
+    pub holds_up_a_prompt: bool,
 }
 
 /// Ordered from the most urgent.
@@ -69,7 +71,6 @@ pub enum Kind {
     Forgotten,
 }
 
-pub(super) const HOLDS_UP: &str = "holds up a prompt";
 /// By now a queued prompt would have gone in, if it could.
 const HELD_UP: Duration = Duration::from_secs(20);
 const SILENCE: Duration = Duration::from_secs(15 * 60);
@@ -112,7 +113,7 @@ fn of_agent(Member { agent, seen, tasks, queued }: &Member, now: Time) -> Option
         AgentState::Error => (Kind::Error, "hit an error", seen.since),
         AgentState::Dead => (Kind::Died, "died", agent.run.seen_at),
         AgentState::NeedsInput | AgentState::Unknown if *queued > 0 && quiet >= HELD_UP => {
-            (Kind::Waiting, HOLDS_UP, seen.since)
+            (Kind::Waiting, "holds up a prompt", seen.since)
         }
         AgentState::NeedsInput if *queued > 0 => return None,
         AgentState::NeedsInput if !tasks.is_empty() => (Kind::Waiting, "waits for you", seen.since),
@@ -123,14 +124,14 @@ fn of_agent(Member { agent, seen, tasks, queued }: &Member, now: Time) -> Option
         _ => return None,
     };
     let task = tasks.first().cloned();
-    let held_up =
-        (kind == Kind::Waiting && *queued > 0).then(|| "its input box holds a draft, or is not there".into());
-    let detail = held_up
+    let holds_up_a_prompt = kind == Kind::Waiting && *queued > 0;
+    let detail = holds_up_a_prompt
+        .then(|| "its input box holds a draft, or is not there".into())
         .or(seen.detail.clone())
         .or_else(|| Some(format!("on {}", task.as_ref()?.1)))
         .unwrap_or_default();
     let need = Need::new(kind, &agent.workstream, agent.name(), since, headline, detail);
-    Some(Need { run: Some(agent.run.clone()), task, ..need })
+    Some(Need { run: Some(agent.run.clone()), task, holds_up_a_prompt, ..need })
 }
 
 fn of_message(message: Message, agents: &[Member]) -> Need {
@@ -217,6 +218,7 @@ impl Need {
             task: None,
             prompt: None,
             message: None,
+            holds_up_a_prompt: false,
         }
     }
 
@@ -231,6 +233,11 @@ impl Need {
             None => format!("{}/{}", self.workstream, self.name),
         };
         format!("{who}-{}-{episode}", <&str>::from(self.kind))
+    }
+
+    /// Whether `name` is a task's.
+    pub fn is_of_a_task(&self) -> bool {
+        matches!(self.kind, Kind::Stuck | Kind::Abandoned | Kind::Decision | Kind::Held | Kind::Unattended)
     }
 
     pub fn stops_work(&self) -> bool {

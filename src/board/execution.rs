@@ -84,10 +84,7 @@ pub(super) fn amend_needs(db: &Db, needs: &mut Vec<Need>) -> Result<()> {
             let is_in_hand = |job: &Job| match job.hold {
                 Some(Hold::Stuck | Hold::Limit) => true,
                 Some(Hold::Idle) => false,
-                _ => {
-                    state == State::Running && need.headline != super::attention::HOLDS_UP
-                        || job.stage != Stage::Working
-                }
+                _ => state == State::Running && !need.holds_up_a_prompt || job.stage != Stage::Working,
             };
             matches!(need.kind, Kind::Error | Kind::Died | Kind::Waiting)
                 && jobs.iter().any(|(_, job)| is_its(job) && is_in_hand(job))

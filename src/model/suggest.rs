@@ -141,6 +141,7 @@ suggestions! {
     allow(ws, agent, dialog) "Allow it, once" => ["mu", "agent", "answer", agent, "allow", "--dialog", dialog, "-w", ws];
     deny(ws, agent, dialog) "Deny it" => ["mu", "agent", "answer", agent, "deny", "--dialog", dialog, "-w", ws];
     abort(ws, agent) "End its turn" => ["mu", "agent", "abort", agent, "-w", ws];
+    withdraw(ws, agent) "Take back its queued prompts" => ["mu", "agent", "withdraw", agent, "-w", ws];
     receipt(ws, agent, id) "See how the prompt stands" => ["mu", "agent", "show", agent, "--receipt", id, "-w", ws];
     respawn(ws, agent) "Bring its conversation back" => ["mu", "agent", "spawn", agent, "--resume", "-w", ws];
     adopt(ws, pane, agent) "Make an agent of it" => ["mu", "agent", "adopt", pane, "--name", agent, "-w", ws];

@@ -62,6 +62,14 @@ impl Db {
         self.count("SELECT count(*) FROM prompts WHERE run = ? AND delivery IN ('queued', 'sending')", [run])
     }
 
+    /// Those that wait, in their order, apart from the one that carries messages.
+    pub fn prompts_in_line(&self, run: Uid) -> Result<Vec<Prompt>> {
+        self.prompts_where(
+            "run = ? AND delivery IN ('queued', 'sending') AND mode != 'mail' ORDER BY seq",
+            [run],
+        )
+    }
+
     /// Those that were lost on the way, or may have been, and that nobody has looked at.
     pub fn prompts_needing_you(&self) -> Result<Vec<Prompt>> {
         self.prompts_where("needs_you ORDER BY seq", [])

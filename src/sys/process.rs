@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
-use rustix::process::{Pid, test_kill_process};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process};
 use rustix::termios::{LocalModes, tcgetattr};
 use subprocess::Exec;
 
@@ -24,6 +24,11 @@ pub fn is_running(pid: i32) -> bool {
 
 pub fn exists(pid: i32) -> bool {
     Pid::from_raw(pid).is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
+}
+
+/// Continues the group that `pid` leads, which does nothing to one that was not suspended.
+pub fn resume(pid: i32) {
+    let _ = Pid::from_raw(pid).map(|pid| kill_process_group(pid, Signal::CONT));
 }
 
 /// Tells a process from any other that has the same pid: the boot, the pid namespace, the start.

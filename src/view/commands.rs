@@ -101,12 +101,14 @@ fn assignments(scene: Scene, ws: &str, task: &str) -> Vec<Suggestion> {
     commands
 }
 
-fn of_agent(Member { agent, .. }: &Member) -> Vec<Suggestion> {
+fn of_agent(Member { agent, queued, .. }: &Member) -> Vec<Suggestion> {
     let (ws, name) = (agent.workstream.as_str(), agent.name());
     let abort = (agent.run.is_in_a_turn() && agent.run.harness.is_some() && agent.run.adapter.is_some())
         .then(|| suggest::abort(ws, name));
     let rest = [attach(&agent.run), suggest::show_agent(ws, name), suggest::close_agent(ws, name)];
-    [suggest::read(ws, name)].into_iter().chain(answers(ws, &agent.run)).chain(abort).chain(rest).collect()
+    let acts = answers(ws, &agent.run).into_iter().chain(abort);
+    let withdraw = (*queued > 0).then(|| suggest::withdraw(ws, name));
+    [suggest::read(ws, name)].into_iter().chain(acts).chain(withdraw).chain(rest).collect()
 }
 
 fn of_desk(desk: &Desk) -> Vec<Suggestion> {
@@ -171,6 +173,7 @@ fn of_run(scene: Scene, need: &Need, run: &Run) -> Vec<Suggestion> {
             need.prompt.iter().map(|id| suggest::receipt(ws, name, &id.to_string())).collect()
         }
         (Kind::Forgotten, _) => vec![suggest::close_agent(ws, name), attach(run)],
+        _ if need.holds_up_a_prompt => vec![attach(run), suggest::withdraw(ws, name)],
         _ => [answers(ws, run), vec![attach(run)]].concat(),
     };
     commands.extend((run.ending.is_some() && run.conversation.is_some()).then(|| suggest::respawn(ws, name)));

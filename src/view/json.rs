@@ -153,6 +153,14 @@ pub fn receipt(prompt: &Prompt) -> Value {
     json!({ "msgId": prompt.id, "delivery": prompt.delivery.stage().to_string(), "delivered": prompt.delivery == Delivery::Delivered, "reason": prompt.why })
 }
 
+/// With its text, for as long as mu keeps that.
+pub fn prompt(prompt: &Prompt) -> Value {
+    let mut value = receipt(prompt);
+    value["text"] = json!(Some(&prompt.text).filter(|text| !text.is_empty()));
+    (value["sender"], value["createdAt"]) = (json!(prompt.sender), json!(prompt.created_at));
+    value
+}
+
 pub fn message(message: &Message) -> Value {
     json!({
         "id": message.id,
@@ -280,7 +288,7 @@ fn need(need: &Need) -> Value {
     json!({
         "kind": need.kind,
         "workstreamName": need.workstream,
-        "agentName": need.name,
+        "agentName": (!need.is_of_a_task()).then_some(&need.name),
         "taskName": need.task.as_ref().map(|(_, task)| task),
         "since": need.since,
         "headline": need.headline,

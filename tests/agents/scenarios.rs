@@ -24,7 +24,7 @@ pub fn states(rig: &Rig) {
 
 pub fn sends(rig: &Rig) {
     rig.start();
-    steps!(rig: awkward_texts, send_in_a_dialog, send_over_a_draft, send_in_a_menu, send_while_busy, send_and_wait, abort,
+    steps!(rig: awkward_texts, send_in_a_dialog, send_over_a_draft, send_in_a_menu, send_after_ctrl_z, send_while_busy, send_and_wait, abort,
         interrupt, queue, steer, kick, compact, kick_by_signal);
 }
 
@@ -264,6 +264,12 @@ fn send_in_a_menu(rig: &Rig) {
     assert!(rig.cli == Cli::Pi || sent["reason"] == "it shows a menu", "{sent}");
     rig.keys(&["Escape"]);
     rig.answers("Past the menu");
+}
+
+fn send_after_ctrl_z(rig: &Rig) {
+    rig.keys(&["C-z"]);
+    sleep(PAUSE);
+    rig.converse("Past the suspension");
 }
 
 fn send_while_busy(rig: &Rig) {

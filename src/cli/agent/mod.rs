@@ -22,7 +22,7 @@ use crate::view::{Role, json, plain};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Verb {
-    /// Start an agent in a tmux pane
+    /// Start an agent in a pane of its own
     Spawn(spawn::Spawn),
     /// List the agents, after reaping the dead
     List,
@@ -39,6 +39,13 @@ pub enum Verb {
     },
     /// Give an agent a prompt, now or when it can take one
     Send(prompts::Send),
+    /// Take back the prompts that are queued for an agent, and print them
+    Withdraw {
+        #[command(flatten)]
+        agent: Name,
+        /// Only this prompt
+        id: Option<String>,
+    },
     /// Allow or deny what an agent's dialog asks
     Answer {
         #[command(flatten)]
@@ -114,6 +121,7 @@ pub fn run(context: &mut Context, verb: &Verb) -> Result<()> {
         Verb::Show { agent, receipt: Some(id), .. } => prompts::receipt(context, &agent.name, id),
         Verb::Show { agent, lines, .. } => show(context, &agent.name, *lines),
         Verb::Send(args) => prompts::send(context, args),
+        Verb::Withdraw { agent, id } => prompts::withdraw(context, &agent.name, id.as_deref()),
         Verb::Answer { agent, verdict, dialog } => {
             prompts::answer(context, &agent.name, *verdict, dialog.as_deref())
         }

@@ -1,4 +1,4 @@
-//! The verbs that reach into an agent's pane: send, answer, abort and kick, and the receipt of a prompt.
+//! The verbs that reach into an agent's pane: send, answer, abort and kick; and those about a sent prompt.
 
 use std::time::Duration;
 
@@ -136,12 +136,24 @@ pub fn standing(prompt: &Prompt, agent: &str) -> String {
 pub fn receipt(context: &mut Context, name: &str, id: &str) -> Result<()> {
     let agent = context.agent_reference(name)?;
     let prompt = context.crew.receipt(&agent, id)?;
-    let (mut value, text) = (json::receipt(&prompt), Some(&prompt.text).filter(|text| !text.is_empty()));
-    (value["text"], value["sender"], value["createdAt"]) =
-        (text.cloned().into(), prompt.sender.clone().into(), json!(prompt.created_at));
-    context
-        .out
-        .reply(Reply::new(standing(&prompt, &agent.name), value).line(text.map(|text| format!("\n{text}"))))
+    let text = (!prompt.text.is_empty()).then(|| format!("\n{}", prompt.text));
+    context.out.reply(Reply::new(standing(&prompt, &agent.name), json::prompt(&prompt)).line(text))
+}
+
+pub fn withdraw(context: &mut Context, name: &str, id: Option<&str>) -> Result<()> {
+    let agent = context.agent_reference(name)?;
+    let withdrawn = context.crew.withdraw(&agent, id)?;
+    let line = match withdrawn.len() {
+        0 => format!("No prompt is queued for {} (no change)", agent.name),
+        count => format!("Withdrew {} from {}", text::count(count, "prompt"), agent.name),
+    };
+    let texts = withdrawn.iter().map(|it| format!("\n{}, from {}:\n{}", it.id, it.sender, it.text));
+    let value =
+        json!({ "agentName": agent.name, "withdrawn": Vec::from_iter(withdrawn.iter().map(json::prompt)) });
+    let rest = context.crew.db().prompts_in_line(context.crew.agent(&agent)?.1.run.token)?;
+    let too_late = rest.iter().filter(|prompt| id.is_none() && prompt.delivery == Delivery::Sending);
+    let warnings = too_late.map(|prompt| format!("prompt {} was already going in", prompt.id));
+    context.out.reply(Reply::new(line, value).line(texts).warn(warnings))
 }
 
 pub fn answer(context: &mut Context, name: &str, verdict: Verdict, dialog: Option<&str>) -> Result<()> {
@@ -163,9 +175,9 @@ pub fn abort(context: &mut Context, name: &str, patience: Duration) -> Result<()
     };
     let queued = context.crew.db().queued_prompts(context.crew.agent(&agent)?.1.run.token)?;
     let reply = Reply::new(line, json!({ "agentName": agent.name, "wasBusy": was_busy }));
+    let warning = (queued > 0).then(|| format!("its queue goes on, with {}", text::count(queued, "prompt")));
     context.out.reply(
-        reply
-            .warn((queued > 0).then(|| format!("its queue goes on, with {}", text::count(queued, "prompt")))),
+        reply.warn(warning).next((queued > 0).then(|| suggest::withdraw(&agent.workstream, &agent.name))),
     )
 }
 

@@ -2,6 +2,7 @@
 
 use super::jobs::{Change, let_go};
 use crate::crew::lifecycle::shift;
+use crate::crew::workspaces::IF_IT_CONFLICTS;
 use crate::crew::{Crew, Disposal, Ref};
 use crate::model::graph::Toward;
 use crate::model::job::{Job, Stage};
@@ -60,7 +61,7 @@ impl Crew {
         let advice = |error: &Error| match error.class {
             "WorkspaceConflictError" => Some(format!(
                 "{}\nRun `mu workspace refresh {}`, resolve the conflict, and finish the rebase.",
-                error.message.split("; nothing has changed").next().unwrap_or_default(),
+                error.message.trim_end_matches(IF_IT_CONFLICTS),
                 at.name
             )),
             "VerifyFailedError" | "WorkspaceDirtyError" => Some(error.message.clone()),

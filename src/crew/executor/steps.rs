@@ -36,7 +36,8 @@ const GIT_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Crew {
     pub fn step(&mut self, task: crate::model::Uid) -> Result<()> {
-        let _held = lock::queue_for(&self.paths.lock(&format!("job-{task}"))?, || ())?;
+        let lock = self.paths.lock(&format!("job-{task}"))?;
+        let _held = lock::queue_for(&lock, || ())?;
         self.caller = Caller { agent: None, actor: EXECUTOR.into() };
         self.progress = |_| ();
         let Some(job) = self.db().job(task)?.filter(|job| job.is_on && !job.is_stuck()) else {
@@ -48,7 +49,9 @@ impl Crew {
             (Stage::Starting, Some(task)) => self.start_phase(&ws, &job, &task, &at),
             (Stage::Checking, Some(_)) => self.check_phase(&ws, &job, &at),
             (Stage::Landing, Some(task)) => self.finish(&ws, &job, &task, &at),
-            (Stage::Leaving, _) => self.clear_up(&ws, &job, &at),
+            (Stage::Leaving, _) => {
+                self.clear_up(&ws, &job, &at).inspect(|()| drop(std::fs::remove_file(lock)))
+            }
             _ => Ok(()),
         };
         let Err(error) = outcome else { return Ok(()) };

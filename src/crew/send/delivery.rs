@@ -72,7 +72,11 @@ impl Crew {
             let agent = self.correct(&agent)?;
             let held = match obstacle(&agent.run, prompt.mode, database) {
                 Some(obstacle) if !obstacle.is_passing => return Ok(Some(obstacle.why.into())),
-                Some(obstacle) => Some(obstacle.why.into()),
+                Some(obstacle) => {
+                    // After Ctrl+Z a CLI waits for a shell to bring it back, and its pane has none.
+                    process::resume(agent.run.pane.pid);
+                    Some(obstacle.why.into())
+                }
                 None => self.attempt(&agent.run, &prompt)?,
             };
             match held {

@@ -17,7 +17,7 @@ use crate::harness::{self, Channel};
 use crate::history::{Action, Entity, Subject};
 use crate::model::prompt::{Delivery, Mode, Prompt};
 use crate::model::{Agent, Error, Result, Run, Uid, Workstream, suggest, text};
-use crate::store::Durability;
+use crate::store::{Db, Durability};
 use crate::sys::{self, lock};
 
 pub struct Sending<'a> {
@@ -63,12 +63,7 @@ impl Crew {
 
     /// Says how a prompt stands, after looking for it in the CLI's own record, and takes it off the list of needs.
     pub fn receipt(&mut self, agent: &Ref, id: &str) -> Result<Prompt> {
-        let (db, missing) = (self.db(), || {
-            Error::not_found("PromptNotFoundError", format!("{} was sent no prompt {id:?}", agent.name))
-        });
-        let prompt = id.parse().ok().map(|id| db.prompt(id)).transpose()?.flatten().ok_or_else(missing)?;
-        let ws = db.workstream(&agent.workstream)?;
-        let run = db.run_by_token(prompt.run)?.filter(|run| run.workstream == ws.uid).ok_or_else(missing)?;
+        let (prompt, run) = find(self.db(), &self.db().workstream(&agent.workstream)?, agent, id)?;
         let journal = run
             .journal
             .filter(|_| prompt.delivery == Delivery::Unknown)
@@ -78,8 +73,40 @@ impl Crew {
             tx.record_receipt(prompt.id, prompt.run)?;
         }
         tx.settle_prompt(prompt.id)?;
-        let settled = tx.prompt(prompt.id)?.ok_or_else(missing)?;
+        let settled = tx.prompt(prompt.id)?.unwrap_or(prompt);
         tx.commit().map(|()| settled)
+    }
+
+    /// Takes back one prompt that waits for an agent, or all of them, and returns them with their text.
+    pub fn withdraw(&mut self, from: &Ref, id: Option<&str>) -> Result<Vec<Prompt>> {
+        let (ws, agent) = self.agent(from)?;
+        let why = format!("{} withdrew it", self.caller.actor);
+        let mut action = self.act("agent.withdraw")?;
+        let mut prompts = action.prompts_in_line(agent.run.token)?;
+        if let Some(id) = id {
+            let (prompt, _) = find(&action, &ws, from, id)?;
+            if prompt.delivery != Delivery::Queued || !prompts.contains(&prompt) {
+                let stands = match prompt.delivery {
+                    Delivery::Queued => "carries messages, which `mu msg ack` takes out of it".into(),
+                    Delivery::Sending | Delivery::Handed => "is already going in".into(),
+                    delivery => format!("is no longer queued: it is {delivery}"),
+                };
+                return Err(Error::conflict(
+                    "PromptNotQueuedError",
+                    format!("prompt {} {stands}", prompt.id),
+                ));
+            }
+            prompts = vec![prompt];
+        }
+        prompts.retain(|prompt| prompt.delivery == Delivery::Queued);
+        for prompt in &mut prompts {
+            action.move_prompt(prompt.id, Delivery::Queued, Delivery::Refused, Some(&why))?;
+            action.settle_prompt(prompt.id)?;
+            let words = format!("withdrew the prompt {}", prompt.id);
+            action.mention(Entity::Agent, &Subject::named(&ws, &from.name), words)?;
+            (prompt.delivery, prompt.why) = (Delivery::Refused, Some(why.clone()));
+        }
+        action.commit().map(|()| prompts)
     }
 
     /// Checks the text, and that the run's CLI can take it in this mode.
@@ -173,6 +200,15 @@ impl Crew {
         }
         self.correct(agent)
     }
+}
+
+/// A prompt that was sent to the agent, in this run or an earlier one.
+fn find(db: &Db, ws: &Workstream, agent: &Ref, id: &str) -> Result<(Prompt, Run)> {
+    let prompt = id.parse().ok().map(|id| db.prompt(id)).transpose()?.flatten();
+    let run = prompt.as_ref().map(|prompt| db.run_by_token(prompt.run)).transpose()?.flatten();
+    prompt.zip(run.filter(|run| run.workstream == ws.uid && run.name == agent.name)).ok_or_else(|| {
+        Error::not_found("PromptNotFoundError", format!("{} was sent no prompt {id:?}", agent.name))
+    })
 }
 
 pub(super) fn enqueue(

@@ -22,6 +22,10 @@ pub struct Landed {
 /// How often it starts again because someone else has moved the base.
 const TRIES: usize = 5;
 
+/// Ends the message of a landing's conflict. The executor tells its agents another way.
+pub const IF_IT_CONFLICTS: &str =
+    "; nothing has changed. Refresh it, have the conflict resolved there, and land again";
+
 impl Crew {
     /// `verify` is a line for the shell, in place of the config's.
     pub fn land(&mut self, named: &Ref, verify: Option<&str>) -> Result<Landed> {
@@ -116,11 +120,8 @@ impl Moving {
         let conflicts = self.rebase(&before, OnConflict::Undo)?;
         let Workspace { workstream, name, base, .. } = &self.workspace;
         if !conflicts.is_empty() {
-            let message = format!(
-                "{name} conflicts with {base} in {}; nothing has changed. Refresh it, have the conflict resolved \
-                 there, and land again",
-                text::some_of(&conflicts, 12)
-            );
+            let message =
+                format!("{name} conflicts with {base} in {}{IF_IT_CONFLICTS}", text::some_of(&conflicts, 12));
             return Err(Error::substrate("WorkspaceConflictError", message)
                 .suggest(suggest::refresh(workstream, name)));
         }

@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 pub use advice::Staleness;
 pub use free::Freeing;
+pub(super) use land::IF_IT_CONFLICTS;
 pub use land::Landed;
 pub use refresh::Refreshed;
 pub use removal::Removed;

@@ -72,8 +72,8 @@ impl Mux for Tmux {
         }
         let marks;
         match launch.place {
-            Place::Session { marks: Marks { database, workstream }, .. } => {
-                marks = pair(database, workstream);
+            Place::Session { marks: given, .. } => {
+                marks = given.text();
                 set_up.extend([";", "set", "-t", &session, SESSION_OPTION, &marks]);
             }
             Place::Split { window, .. } => set_up.extend([";", "select-layout", "-t", window, "tiled"]),

@@ -244,6 +244,35 @@ fn an_unknown_delivery_needs_the_user_until_its_receipt_is_read() {
 }
 
 #[test]
+fn a_withdrawn_prompt_is_handed_back_and_never_typed() {
+    let home = crew(
+        r#"[ "$line" = hold ] && { mu agent report busy; until [ -e ~/go ]; do sleep 0.05; done; }"#,
+        "15000",
+    );
+    let [held, one, two, three] = ["hold", "one", "two", "three"].map(|text| reply(&home.run(&send(text))));
+    let withdraw =
+        |prompt: &Value| format!("agent withdraw auth/worker-1 {}", prompt["msgId"].as_str().unwrap());
+    assert_has(&home.ok(&withdraw(&two)), &["Withdrew 1 prompt", "\ntwo"]);
+    for late in [&held, &two] {
+        home.refused(&withdraw(late), 4, "PromptNotQueuedError");
+    }
+    home.spawn("auth/worker-2");
+    home.refused(&withdraw(&one).replace("worker-1", "worker-2"), 3, "PromptNotFoundError");
+
+    home.ok("msg send auth/worker-1 Mail");
+    let rest = home.json("agent withdraw auth/worker-1")["withdrawn"].take();
+    let found: Vec<_> =
+        rest.as_array().unwrap().iter().map(|it| (&it["msgId"], it["text"].as_str())).collect();
+    assert_eq!(found, [(&one["msgId"], Some("one")), (&three["msgId"], Some("three"))]);
+    assert_has(&home.ok("agent withdraw auth/worker-1"), &["no change"]);
+    assert_eq!(prompts_in_attention(&home), [""; 0]);
+
+    std::fs::write(home.root.join("go"), "").unwrap();
+    eventually("the message", || home.heard().concat().contains("Mail").then_some(()));
+    assert!(!home.heard().iter().any(|line| ["one", "two", "three"].contains(&line.as_str())));
+}
+
+#[test]
 fn a_delivered_prompt_leaves_its_text_in_neither_the_queue_nor_the_log() {
     const SECRET: &str = "sk-invented-0123456789";
     let home = crew("", "15000");
