@@ -6,6 +6,7 @@ mod chord;
 pub mod clipboard;
 mod feeds;
 mod handover;
+mod input;
 pub mod keymap;
 mod memory;
 mod pages;

@@ -54,7 +54,7 @@ pub fn run(options: Options) -> Result<()> {
     let program = paths::this_program()?.into();
     block_on(async {
         let (post, mut reports) = listen()?;
-        let mut screen = Screen::take(options.config.dashboard.mouse)?;
+        let mut screen = take_screen(options.config.dashboard.mouse, &post)?;
         let (mut app, poster) = (app, post.clone());
         screen.draw(|buffer| app.draw(buffer))?;
         let feeds = Feeds::start(fast, &options.paths, app.wish(), move |message| {
@@ -92,7 +92,8 @@ pub fn show_once(look: &Look, overview: &Overview, board: Option<&Board>, databa
     let scene = Scene { board: &board, overview, look, ids: &ids, now: sys::now() };
     let settings = Settings { tabs: &tabs, needs: &overview.needs, ..Settings::default() };
     block_on(async {
-        let ((_post, mut reports), mut screen) = (listen()?, Screen::take(false)?);
+        let (post, mut reports) = listen()?;
+        let mut screen = take_screen(false, &post)?;
         let paint = |buffer: &mut ratatui::buffer::Buffer| {
             buffer.set_style(buffer.area, look.style(Role::Text));
             if overview.workstreams.is_empty() {
@@ -103,9 +104,7 @@ pub fn show_once(look: &Look, overview: &Overview, board: Option<&Board>, databa
         };
         while !screen.is_gone() && screen.draw(paint).is_ok() {
             match reports.recv().await {
-                Some(Report::Message(
-                    Message::Tick | Message::Input(Event::Resize(..) | Event::Paste(_)),
-                )) => {}
+                Some(Report::Message(Message::Tick | Message::Input(Event::Paste(_)))) => {}
                 _ => break,
             }
         }
@@ -117,16 +116,28 @@ fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
 
-/// Starts reporting input, signals, and each second of the clock.
+/// Only the leader of a session is sure to get a signal when the terminal goes.
+fn take_screen(mouse: bool, post: &Sender<Report>) -> Result<Screen> {
+    let (post, report) = (post.clone(), |event| Report::Message(Message::Input(event)));
+    Screen::take(mouse, move |event| {
+        drop(post.blocking_send(event.map_or(Report::Signal(Signal::HUP), report)))
+    })
+}
+
+/// Starts reporting signals, and each second of the clock.
 fn listen() -> Result<(Sender<Report>, mpsc::Receiver<Report>)> {
     let (post, reports) = mpsc::channel(QUEUE);
-    for which in [Signal::HUP, Signal::TERM, Signal::INT, Signal::QUIT, Signal::TSTP] {
+    for which in [Signal::HUP, Signal::TERM, Signal::INT, Signal::QUIT, Signal::TSTP, Signal::WINCH] {
         let (mut arrivals, post) = (signal(SignalKind::from_raw(which.as_raw()))?, post.clone());
-        tokio::spawn(async move {
-            while arrivals.recv().await.is_some() && post.send(Report::Signal(which)).await.is_ok() {}
-        });
+        // Any report brings a frame, of the size that the terminal then has.
+        let report = move || {
+            if which == Signal::WINCH { Report::Message(Message::Tick) } else { Report::Signal(which) }
+        };
+        tokio::spawn(
+            async move { while arrivals.recv().await.is_some() && post.send(report()).await.is_ok() {} },
+        );
     }
-    let (ticker, reader, watcher) = (post.clone(), post.clone(), post.clone());
+    let ticker = post.clone();
     tokio::spawn(async move {
         loop {
             let Time(now) = sys::now();
@@ -134,8 +145,6 @@ fn listen() -> Result<(Sender<Report>, mpsc::Receiver<Report>)> {
             let _ = ticker.send(Report::Message(Message::Tick)).await;
         }
     });
-    terminal::read_input(move |event| reader.blocking_send(Report::Message(Message::Input(event))).is_ok());
-    terminal::watch_for_hang_up(move || drop(watcher.blocking_send(Report::Signal(Signal::HUP))));
     Ok((post, reports))
 }
 

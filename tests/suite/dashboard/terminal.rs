@@ -106,6 +106,14 @@ fn a_paste_on_a_real_terminal_works_no_key() {
 }
 
 #[test]
+fn a_key_or_paste_that_comes_with_an_esc_is_taken_as_itself() {
+    let home = planned();
+    let mu = Pty::dashboard(&home);
+    mu.types("t").sees("All tasks").types("\x1b\x1b[200~a quick note\x1b[201~").loses("All tasks");
+    mu.types("t?").sees("› Keys").types("\x1b\x1b").sees("1 Agents").sees("2 Tracks");
+}
+
+#[test]
 fn a_paused_dashboard_shows_a_change_only_when_asked() {
     let home = planned();
     let mu = Pty::dashboard(&home);
