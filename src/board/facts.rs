@@ -112,7 +112,14 @@ impl Facts {
         let overlaps = clashes.into_iter().map(|((own, other), clash)| {
             let other = other.map(|other| shared[&other.path].clone());
             let overlap = Overlap { own: shared[&own.path].clone(), other, clash, since: now };
-            Overlap { since: began.get(&episode(&overlap)).copied().unwrap_or(now), ..overlap }
+            Overlap {
+                since: began
+                    .get(&episode(&overlap))
+                    .copied()
+                    .or_else(|| overlap.last_edited())
+                    .unwrap_or(now),
+                ..overlap
+            }
         });
         self.overlaps = Arc::new(overlaps.collect());
     }

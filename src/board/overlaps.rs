@@ -13,7 +13,7 @@ pub struct Overlap {
     /// `None` for the base.
     pub other: Option<Arc<Workspace>>,
     pub clash: Arc<Clash>,
-    /// When it was first seen to conflict, or not to.
+    /// When it came to conflict, or not to, as far as that is known.
     pub since: Time,
 }
 
@@ -29,6 +29,14 @@ impl Overlap {
 
     pub fn is_conflict(&self) -> bool {
         !self.clash.conflicts().is_empty()
+    }
+
+    /// When either side last wrote a file that conflicts. The conflict may be older than this process.
+    pub(super) fn last_edited(&self) -> Option<Time> {
+        let sides = [&self.own.path, self.other.as_ref().map_or(&self.own.root, |other| &other.path)];
+        let files = self.clash.conflicts().iter().take(50).flat_map(|file| sides.map(|side| side.join(file)));
+        let newest = files.filter_map(|file| file.symlink_metadata().ok()?.modified().ok()).max()?;
+        Some(self.since.minus(newest.elapsed().unwrap_or_default()))
     }
 
     /// The name of the other side.

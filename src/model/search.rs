@@ -60,7 +60,7 @@ impl Query {
     }
 
     /// The positions of the texts that hold every word, best first, and then of the close fuzzy
-    /// matches. Equals keep their order.
+    /// matches. The one that it names comes first, and equals keep their order.
     pub fn rank(&self, texts: &[impl AsRef<str>]) -> Vec<(usize, Score)> {
         let narrowed = |pool: &[(usize, u32)], word: &Atom| -> Vec<_> {
             let score = |&(at, sum): &(usize, u32)| Some((at, sum + points(word, texts[at].as_ref())?));
@@ -69,7 +69,7 @@ impl Query {
         let best_first = |found: Vec<(usize, u32)>, is_exact| {
             let mut found: Vec<_> =
                 found.into_iter().map(|(at, points)| (at, Score { is_exact, points })).collect();
-            found.sort_by_key(|(_, score)| Reverse(*score));
+            found.sort_by_cached_key(|(at, score)| Reverse((self.names(texts[*at].as_ref()), *score)));
             found
         };
         // A word that plenty of texts hold is no slip, and so narrows the fuzzy search too.

@@ -14,7 +14,7 @@ pub fn width(words: &str) -> usize {
 }
 
 /// One line with no controls, and with nothing whose width terminals disagree on: a joined or
-/// recoloured emoji is reduced to its first character.
+/// recoloured emoji is reduced to its first character, and a flag to its two letters.
 pub fn displayable(words: &str) -> Cow<'_, str> {
     let safe = text::line(words);
     if safe.is_ascii() {
@@ -29,7 +29,11 @@ pub fn displayable(words: &str) -> Cow<'_, str> {
         let kept = if agreed { cluster } else { &cluster[..cluster.ceil_char_boundary(1)] };
         if kept.width() == 0 { "" } else { kept }
     };
-    safe.graphemes(true).map(settle).collect::<String>().into()
+    let spell = |c| match c {
+        '🇦'..='🇿' => char::from(b'A' + (u32::from(c) - u32::from('🇦')) as u8),
+        _ => c,
+    };
+    safe.graphemes(true).map(settle).flat_map(str::chars).map(spell).collect::<String>().into()
 }
 
 /// The longest start of `words` that fits.
@@ -161,12 +165,12 @@ mod tests {
     use super::*;
 
     const HARD: &str =
-        "日本語のタイトル e\u{301}\u{301} ♻\u{fe0f} 👩\u{200d}💻 👍🏽 a\tb \x1b[31m averyveryverylongword";
+        "日本語のタイトル e\u{301}\u{301} ♻\u{fe0f} 👩\u{200d}💻 👍🏽 🇯🇵 a\tb \x1b[31m averyveryverylongword";
 
     #[test]
     fn nothing_overflows_and_wrapping_loses_nothing() {
         let safe = displayable(HARD).into_owned();
-        assert!(safe.contains("♻ 👩 👍 a b ␛[31m"), "{safe}");
+        assert!(safe.contains("♻ 👩 👍 JP a b ␛[31m"), "{safe}");
         for room in 0..80 {
             assert!(clip(Line::from(safe.clone()), room, "…").width() <= room);
             assert!(width(&shorten(&safe, room.max(1), "…")) <= room.max(1));

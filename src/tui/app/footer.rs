@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::App;
+use super::{App, Said};
 use crate::model::text::count;
 use crate::tui::keymap::Action;
 use crate::view::canvas::{clear, paint};
@@ -26,6 +26,13 @@ impl App {
                 let keys = self.hints(room.saturating_sub(message.width() + 2).max(
                     if self.said.as_ref().is_some_and(|said| !said.is_new) { room * 3 / 4 } else { room / 3 },
                 ));
+                // The stump of an old message says nothing.
+                let is_cut_short = |said: &Said| {
+                    let least = message.width().min(text::width(&said.lead) + 12);
+                    !said.is_new && self.failure.is_none() && keys.width() + least + 2 > room
+                };
+                let message =
+                    if self.said.as_ref().is_some_and(is_cut_short) { Line::default() } else { message };
                 vec![spread(message, keys, room, look)]
             };
         let height = (lines.len().min(MESSAGE_ROWS) as u16).min(area.height);
@@ -67,7 +74,8 @@ impl App {
         spans
     }
 
-    /// When room is short, the last two stay, since they lead to the rest and lead out.
+    /// When room is short, the last two stay, since they lead to the rest and lead out. So does copying,
+    /// in the present.
     fn hints(&self, room: usize) -> Line<'static> {
         let (look, places) = (&self.world.look, self.places());
         let applies = |action| match action {
@@ -83,7 +91,9 @@ impl App {
             |key: String, word: &str| vec![look.span(Role::Key, key), look.quiet(format!(" {word}  "))];
         let bindings = self.world.keymap.within(&places).filter(|binding| applies(binding.action));
         let mut hints: Vec<_> = bindings
-            .filter_map(|binding| Some(hint(binding.keys.first()?.to_string(), binding.hint?)))
+            .filter_map(|binding| {
+                Some((binding.action, hint(binding.keys.first()?.to_string(), binding.hint?)))
+            })
             .collect();
         let tick = match self.tick.as_millis() {
             _ if self.paused => look.span(Role::Attention, " paused "),
@@ -91,10 +101,12 @@ impl App {
             ms => look.quiet(format!("{} s", ms as f64 / 1000.0)),
         };
         while !hints.is_empty()
-            && hints.iter().flatten().map(Span::width).sum::<usize>() + tick.width() > room
+            && hints.iter().flat_map(|(_, spans)| spans).map(Span::width).sum::<usize>() + tick.width() > room
         {
-            hints.remove(hints.len().saturating_sub(3));
+            let others = &hints[..hints.len().saturating_sub(2)];
+            let may_go = |(action, _): &(Action, _)| *action != Action::Yank || self.world.replay.is_some();
+            hints.remove(others.iter().rposition(may_go).unwrap_or(0));
         }
-        [hints.concat(), vec![tick]].concat().into()
+        hints.into_iter().flat_map(|(_, spans)| spans).chain([tick]).collect()
     }
 }

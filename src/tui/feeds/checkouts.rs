@@ -84,7 +84,9 @@ impl Checkouts {
         self.watch.listen();
         self.radar.tidy();
         let mut turns: Vec<_> = self.all.iter().collect();
-        turns.sort_by_key(|workspace| (self.schedule.last(&workspace.path), workspace.workstream != tab));
+        turns.sort_by_cached_key(|workspace| {
+            (self.schedule.last(&workspace.path), workspace.workstream != tab)
+        });
         let is_due = |workspace: &&Workspace| {
             let (stamp, version) = (self.signs.get(&workspace.path), self.watch.version(&workspace.path));
             // With no watch, an event of its agent is the best sign of an edit.

@@ -11,12 +11,13 @@ use crate::view::{Key, Look, Role, Scene, Table};
 pub fn agents(scene: Scene, size: Size) -> Table {
     let (members, look) = (&scene.board.agents, scene.look);
     let row = move |index: usize| {
-        let member @ Member { agent, seen, tasks, .. } = &members[index];
+        let member @ Member { agent, seen, tasks, queued } = &members[index];
         let (role, glyph) = look.agent_mark(seen.state);
         let task = tasks.first().map_or(look.line(Role::Quiet, look.glyphs.none), |(_, task)| {
             let more = if tasks.len() > 1 { format!(" +{}", tasks.len() - 1) } else { String::new() };
             look.line(Role::Id, scene.short(task) + &more)
         });
+        let queue = (*queued > 0).then(|| look.span(Role::Warn, format!("{queued} queued ")));
         let cells = vec![
             look.line(role, glyph),
             look.line(Role::Agent, agent.name()),
@@ -24,7 +25,7 @@ pub fn agents(scene: Scene, size: Size) -> Table {
             look.line(Role::Quiet, agent.role.to_string()),
             look.age(seen.since, scene.now),
             task,
-            doing(look, member),
+            queue.into_iter().chain(doing(look, member).spans).collect(),
         ];
         Row { cells, is_fresh: scene.is_fresh(seen.since) }
     };

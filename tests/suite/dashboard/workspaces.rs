@@ -17,6 +17,12 @@ fn edits_and_conflicts_show_by_themselves(vcs: Vcs) {
     write(&two, "d/e/f", "two\n");
     mu.sees("1 conflict").sees("will conflict").sees("with worker-2: d/e/f").sees("conflicts with worker-1");
     mu.types("%\r").sees("d/e/f  conflicts with worker-2").types("\r").sees("+one").types("qqq");
+    mu.types("%/worker-2\r\r").sees("d/e/f  conflicts with worker-1").types("qqq");
+    let since = || site.json("state -w auth")["attention"][0]["since"].as_str().unwrap()[..19].to_owned();
+    for file in [&one, &two].map(|side| std::fs::File::open(side.join("d/e/f")).unwrap()) {
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_millis(86_400_500)).unwrap();
+    }
+    assert_eq!(since(), "1970-01-02T00:00:00");
     write(&two, "d/e/f", "one\n");
     mu.loses("conflict").sees("dirty · overlaps");
     site.commit_all(&one, "Add two files");
