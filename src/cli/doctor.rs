@@ -36,7 +36,7 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
     let mut checks: Vec<(Option<&str>, Check)> =
         facts.checks.iter().map(|check| (None, check.clone())).collect();
     let settings = settings();
-    let config_is_sound = !settings.is_problem();
+    let config_is_sound = settings.level != Level::Fail;
     checks.push((None, settings));
     checks.extend(
         args.deep
@@ -129,9 +129,19 @@ fn settings() -> Check {
     } else {
         format!("defaults; there is no {}", path.display())
     };
+    let Some(fault) = fault else {
+        let missing = Config::load().unwrap_or_default().workspace.missing_projects();
+        let words = format!("workspace.project names no folder: {}", missing.join(", "));
+        return Check::new(
+            "config",
+            found,
+            "Give the project's root in full, or its setup and verify never run.",
+        )
+        .unless(missing.is_empty(), Level::Warn, words);
+    };
     Check::new("config", found, "Correct that line. Until then the dashboard does not start.").unless(
-        fault.is_none(),
+        false,
         Level::Fail,
-        fault.map(|error| error.message).unwrap_or_default(),
+        fault.message,
     )
 }

@@ -9,6 +9,7 @@ pub const TITLE_CHARS: usize = 1000;
 /// The limit of a note, a prompt or a log line.
 pub const BODY_BYTES: usize = 1 << 20;
 const ACTOR_CHARS: usize = 128;
+pub const NOT_UTF8: &str = "the text is not UTF-8; save the file in that encoding";
 
 pub fn check_title(title: &str) -> Result<()> {
     check_short("title", title, TITLE_CHARS)

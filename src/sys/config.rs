@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::paths::project_dirs;
-use crate::model::{Error, Kind, Result};
+use crate::model::{Error, Kind, Result, text};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -103,12 +103,16 @@ pub enum Keys {
 #[serde(default, deny_unknown_fields)]
 pub struct WorkspaceConfig {
     /// Globs for the ignored files and folders that may be deleted with a checkout.
-    pub build_output: Vec<String>,
+    pub build_output: Vec<Glob>,
     setup: Option<String>,
     verify: Option<String>,
     /// By the project's root.
     project: BTreeMap<PathBuf, Commands>,
 }
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Glob(pub glob::Pattern);
 
 /// Lines for the shell.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -121,21 +125,35 @@ pub struct Commands {
 impl WorkspaceConfig {
     /// A project's own come first, and an empty one stands for none.
     pub fn commands(&self, root: &Path) -> Commands {
-        let home = std::env::home_dir().unwrap_or_default();
-        let whole = |named: &Path| named.strip_prefix("~").map_or(named.into(), |rest| home.join(rest));
-        let is_this = |named: &Path| {
-            whole(named).is_absolute() && whole(named).canonicalize().is_ok_and(|it| it == root)
-        };
-        let own = self
-            .project
-            .iter()
-            .find(|(named, _)| is_this(named))
-            .map(|(_, own)| own.clone())
-            .unwrap_or_default();
+        let own = self.project.iter().find(|(named, _)| folder_named(named).is_some_and(|it| it == root));
+        let own = own.map(|(_, own)| own.clone()).unwrap_or_default();
         let pick = |own: Option<String>, usual: &Option<String>| {
             own.or(usual.clone()).filter(|line| !line.is_empty())
         };
         Commands { setup: pick(own.setup, &self.setup), verify: pick(own.verify, &self.verify) }
+    }
+
+    /// Those whose commands can never apply.
+    pub fn missing_projects(&self) -> Vec<String> {
+        self.project
+            .keys()
+            .filter(|named| folder_named(named).is_none())
+            .map(|it| it.display().to_string())
+            .collect()
+    }
+}
+
+fn folder_named(named: &Path) -> Option<PathBuf> {
+    let home = std::env::home_dir().unwrap_or_default();
+    let whole = named.strip_prefix("~").map_or(named.into(), |rest| home.join(rest));
+    whole.canonicalize().ok().filter(|_| whole.is_absolute())
+}
+
+impl TryFrom<String> for Glob {
+    type Error = String;
+
+    fn try_from(text: String) -> std::result::Result<Self, String> {
+        text.parse().map(Self).map_err(|cause| format!("{text:?} is not a glob: {}", cause.msg))
     }
 }
 
@@ -168,7 +186,7 @@ impl Default for MessagesConfig {
 impl Default for WorkspaceConfig {
     fn default() -> Self {
         Self {
-            build_output: vec!["node_modules".into()],
+            build_output: Vec::from_iter(Glob::try_from("node_modules".to_owned())),
             setup: None,
             verify: None,
             project: BTreeMap::new(),
@@ -205,7 +223,12 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 /// With plain line ends, since a carriage return would stay in a command of several lines.
 pub(super) fn read_text(path: &Path) -> Result<String> {
-    Ok(std::fs::read_to_string(path).map_err(|cause| invalid(cause.to_string()))?.replace("\r\n", "\n"))
+    let bytes = std::fs::read(path).map_err(|cause| invalid(cause.to_string()))?;
+    let text = str::from_utf8(&bytes).map_err(|cause| {
+        let before = String::from_utf8_lossy(&bytes[..cause.valid_up_to()]);
+        at_offset(&before, before.len(), text::NOT_UTF8)
+    })?;
+    Ok(text.replace("\r\n", "\n"))
 }
 
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {

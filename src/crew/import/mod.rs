@@ -120,7 +120,7 @@ pub fn check_size(bytes: u64) -> Result<()> {
 fn decode(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes).map_err(|cause| {
         let line = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n').count();
-        at_line(line)(invalid("the text is not UTF-8; save the file in that encoding"))
+        at_line(line)(invalid(text::NOT_UTF8))
     })
 }
 

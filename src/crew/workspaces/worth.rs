@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use glob::Pattern;
 use walkdir::WalkDir;
 
 use crate::model::{Result, Workspace, text};
-use crate::sys::{Config, config};
+use crate::sys::Config;
+use crate::sys::config::Glob;
 use crate::vcs;
 
 /// A checkout's ignored files and folders.
@@ -19,13 +19,10 @@ pub(super) struct Ignored {
 
 impl Ignored {
     pub fn sort(Workspace { path, root, .. }: &Workspace, entries: &[PathBuf]) -> Result<Self> {
-        let patterns = Config::load()?.workspace.build_output;
-        let globs =
-            patterns.iter().map(|pattern| Pattern::new(pattern)).collect::<std::result::Result<Vec<_>, _>>();
-        let globs = globs.map_err(|cause| config::invalid(format!("build_output: {cause}")))?;
+        let globs = Config::load()?.workspace.build_output;
         let is_build_output = |entry: &PathBuf| {
             let name = entry.file_name().map_or(&**entry, Path::new);
-            let named = globs.iter().any(|glob| glob.matches_path(entry) || glob.matches_path(name));
+            let named = globs.iter().any(|Glob(glob)| glob.matches_path(entry) || glob.matches_path(name));
             let path = path.join(entry);
             (named || path.join("CACHEDIR.TAG").is_file()) && !may_hold_a_repository(&path)
         };

@@ -32,6 +32,7 @@ fn a_mistake_in_such_a_file_is_named_with_its_true_line() {
         ("config.toml", "theme = 'drak'", "state -w auth", "no theme \"drak\""),
         ("config.toml", "Theme = 'dark'", "state -w auth", "unknown field `Theme`"),
         ("config.toml", "mcp = 'yes'", "state -w auth", "mcp is \"yes\""),
+        ("config.toml", "workspace.build_output = ['[']", "state -w auth", "\"[\" is not a glob"),
         ("themes/own.toml", "id = 'blurple'", "state -w auth --theme own", "\"blurple\""),
         (
             "workflows/own.toml",
@@ -44,4 +45,13 @@ fn a_mistake_in_such_a_file_is_named_with_its_true_line() {
         save(&home, name, 30, text);
         assert_has(&home.run(line).failed(2), &[&format!("{name}: line 31: {words}")]);
     }
+}
+
+#[test]
+fn another_encoding_and_a_mistyped_project_are_named() {
+    let home = auth();
+    save(&home, "config.toml", 0, "workspace.project.'~/rpeo'.verify = 'false'");
+    assert_has(&home.ok("doctor"), &["names no folder: ~/rpeo"]);
+    std::fs::write(home.root.join(".config/mu-tui/config.toml"), b"\n# caf\xe9\n").unwrap();
+    assert_has(&home.run("state -w auth").failed(2), &["config.toml: line 2: the text is not UTF-8"]);
 }
