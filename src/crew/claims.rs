@@ -72,7 +72,14 @@ pub(super) fn take(
 ) -> Result<Moved> {
     lifecycle::check_no_decision(action, ws, &task)?;
     check_claimable(&ws.name, &task, Some(&holder(action, agent)), force)?;
-    hand_over(action, ws, task, agent, evidence, None)
+    let stuck = action.job(task.uid)?.filter(|job| job.is_on && job.is_stuck());
+    let mut moved = hand_over(action, ws, task, agent, evidence, None)?;
+    if let Some(job) = stuck {
+        let place =
+            job.agent.map(|name| format!("; its work so far is in workspace {name}")).unwrap_or_default();
+        moved.warnings.push(format!("the executor is stuck on {}: {}{place}", moved.task.name, job.why));
+    }
+    Ok(moved)
 }
 
 fn holder(action: &Action, agent: Option<&Agent>) -> Holder {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rusqlite::{Params, Row, params};
 
 use super::Db;
+use super::jobs::IN_HAND;
 use super::values::size;
 use crate::model::graph::Toward;
 use crate::model::task::Order;
@@ -22,9 +23,16 @@ pub struct TaskFilter {
 const COLUMNS: &str = "t.id, t.uid, t.local_id, t.title, t.impact, t.effort_days,
     iif(t.owner_id IS NULL, NULL, (SELECT name FROM agents WHERE id = t.owner_id)), t.created_at, t.updated_at,
     t.substate, t.claimed_at, t.closed_at, t.holder, t.holder_machine, t.holder_run, t.claim";
-const READY: &str = "t.workstream_id = ?1 AND t.substate = 'todo' AND t.open_blockers = 0";
 /// `Order::Roi`, as the index `tasks_ready` holds it.
 const BEST_FIRST: &str = "ORDER BY t.impact / t.effort_days DESC, t.effort_days, t.local_id";
+
+/// The ready tasks of workstream ?1. One that the executor is stuck on may be half done, and is left to a person.
+fn ready() -> String {
+    format!(
+        "t.workstream_id = ?1 AND t.substate = 'todo' AND t.open_blockers = 0 AND t.uid NOT IN
+        (SELECT task FROM jobs INDEXED BY jobs_in_hand WHERE {IN_HAND} AND hold = 'stuck')"
+    )
+}
 
 fn task(row: &Row) -> rusqlite::Result<Task> {
     let holder = match row.get(12)? {
@@ -110,7 +118,7 @@ impl Db {
             self.conn.pragma_update(None, "mmap_size", 1 << 28)?;
         }
         let mut tasks =
-            self.tasks_where(&format!("{READY} {} {BEST_FIRST} LIMIT ?2", filter.sql()), [ws.id, limit])?;
+            self.tasks_where(&format!("{} {} {BEST_FIRST} LIMIT ?2", ready(), filter.sql()), [ws.id, limit])?;
         if order != Order::Roi {
             tasks.sort_by(|a, b| order.key(a).cmp(&order.key(b)));
             tasks.truncate(most.unwrap_or(usize::MAX));
@@ -120,7 +128,7 @@ impl Db {
 
     /// The best ready task that no other live agent owns.
     pub fn best_claimable(&self, ws: &Workstream, run: Option<Uid>) -> Result<Option<Task>> {
-        let rest = format!("{READY} AND (t.owner_id IS NULL OR t.holder_run = ?2) {BEST_FIRST} LIMIT 1");
+        let rest = format!("{} AND (t.owner_id IS NULL OR t.holder_run = ?2) {BEST_FIRST} LIMIT 1", ready());
         Ok(self.tasks_where(&rest, params![ws.id, run])?.pop())
     }
 

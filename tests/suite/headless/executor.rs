@@ -199,6 +199,12 @@ fn deaths_are_retried_up_to_the_ceiling_and_then_need_a_person() {
     assert_has(&home.brief(2), &["ended with no verdict"]);
     assert_eq!((home.starts().len(), home.standing("auth/a")), (2, "OPEN/todo".into()));
     assert!(home.needs().starts_with("stuck: ") && home.needs().lines().count() == 1, "{}", home.needs());
+    let need = home.json("state -w auth")["attention"][0].take();
+    assert!(need["agentName"].is_null() && need["taskName"] == "a", "{need}");
+    assert!(!each(&home.json("task next -n 0 -w auth")["items"], "name").contains(&"a"));
+    home.refused("task claim --next --self -w auth", 3, "NoReadyTaskError");
+    assert_has(&home.json("task claim auth/a --self")["warnings"].to_string(), &["stuck on a", "auto-1"]);
+    home.ok("task release auth/a");
     std::fs::write(home.root.join("mended"), "").unwrap();
     home.ok("task auto auth/a");
     assert_eq!(home.hold()["finished"], true);
