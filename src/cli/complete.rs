@@ -37,7 +37,7 @@ pub fn choices<T: strum::VariantNames>() -> ArgValueCandidates {
 pub fn clis() -> ArgValueCandidates {
     words(|| {
         let presets = Config::load().into_iter().flat_map(|config| config.cli.into_keys());
-        harness::names().into_iter().map(Into::into).chain(presets).collect()
+        harness::KNOWN.iter().map(|cli| cli.name.into()).chain(presets).collect()
     })
 }
 

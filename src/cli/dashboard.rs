@@ -56,7 +56,7 @@ pub fn bare(scope: Vec<String>, json: bool, args: Args) -> Result<()> {
             context.crew.sync_in_passing();
         }
         if args.popup || !context.scope.is_empty() || !context.crew.db().workstreams()?.is_empty() {
-            return open(&context, &args.look, args.popup);
+            return open(context, &args.look, args.popup);
         }
         next = vec![String::new(), "Get started: mu workstream init <name>".into()];
         let older = typescript::usual_places();
@@ -69,20 +69,23 @@ pub fn bare(scope: Vec<String>, json: bool, args: Args) -> Result<()> {
     out.flush()
 }
 
-pub fn open(context: &Context, look: &LookArgs, popup: bool) -> Result<()> {
+pub fn open(context: Context, look: &LookArgs, popup: bool) -> Result<()> {
     context.scope.iter().try_for_each(|name| context.crew.db().workstream(name).map(drop))?;
     let config = Config::load()?;
-    tui::run(tui::Options {
+    let options = tui::Options {
         paths: context.crew.paths.clone(),
         only: context.scope.clone(),
-        first: first_tab(context)?.map(|ws| ws.name),
+        first: first_tab(&context)?.map(|ws| ws.name),
         look: Look::choose(&config, look.theme.as_deref(), look.ascii)?,
         config,
         popup,
         offers_spawn: true,
         label: None,
         notice: None,
-    })
+    };
+    // It can write, and the dashboard may not.
+    drop(context);
+    tui::run(options)
 }
 
 pub fn demo(DemoArgs { look }: &DemoArgs, json: bool) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Turning arguments into values.
 
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -38,6 +38,9 @@ pub fn text(argument: &str) -> Result<String> {
     }
     if argument != "-" {
         return Ok(argument.into());
+    }
+    if std::io::stdin().is_terminal() {
+        super::output::remark("note", "type the text, and then Ctrl+D on a line of its own");
     }
     let mut bytes = Vec::new();
     std::io::stdin().take(BODY_BYTES as u64 + 1).read_to_end(&mut bytes)?;

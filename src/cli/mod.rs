@@ -64,7 +64,7 @@ fn run(Cli { command, workstream, json, dashboard }: Cli) -> Result<()> {
     match &command {
         // A terminal that has closed cannot be flushed, and that is no failure.
         Command::State(args) if args.takes_the_screen() => {
-            state::run(&mut Context::open(scope.clone(), json)?, args)
+            state::show(Context::open(scope.clone(), json)?, args)
         }
         Command::State(args) => with(&|context| state::run(context, args)),
         Command::Task(verb) => with(&|context| task::run(context, verb)),

@@ -39,15 +39,23 @@ impl Args {
     pub fn takes_the_screen(&self) -> bool {
         self.tui || self.popup
     }
+
+    fn check(&self, context: &Context) -> Result<()> {
+        if context.out.is_json && (self.takes_the_screen() || self.line) {
+            return Err(Error::usage("--tui, --popup and --line only draw, and do not go with --json"));
+        }
+        Ok(())
+    }
+}
+
+/// For the forms that take the screen.
+pub fn show(mut context: Context, args: &Args) -> Result<()> {
+    args.check(&context)?;
+    if args.tui { dashboard::open(context, &args.look, false) } else { run(&mut context, args) }
 }
 
 pub fn run(context: &mut Context, args: &Args) -> Result<()> {
-    if context.out.is_json && (args.tui || args.popup || args.line) {
-        return Err(Error::usage("--tui, --popup and --line only draw, and do not go with --json"));
-    }
-    if args.tui {
-        return dashboard::open(context, &args.look, false);
-    }
+    args.check(context)?;
     let db = context.crew.db();
     let named = context.scope.iter().map(|name| db.workstream(name)).collect::<Result<Vec<_>>>()?;
     let workstreams = match named[..] {
@@ -86,12 +94,16 @@ pub fn run(context: &mut Context, args: &Args) -> Result<()> {
         let ids = if size.is_some() { Ids::of(&board.plan) } else { Ids::whole(&board.plan) };
         let scene = Scene { board, overview: &overview, look: &look, ids: &ids, now: sys::now() };
         context.out.lines((position > 0).then_some(""))?;
+        let own: Vec<_> = strays.iter().filter(|orphan| orphan.workstream == board.workstream.name).collect();
+        let extras = plain::extras(&board.orphans, &own, &remote);
         match size {
-            Some(size) => context.out.styled(&ansi::rows(&fitted(scene, size)))?,
+            Some((width, height)) => {
+                let left = height - extras.len().min(usize::from(height / 2)) as u16;
+                context.out.styled(&ansi::rows(&fitted(scene, (width, left))))?
+            }
             None => context.out.lines(plain::board(scene))?,
         }
-        let own: Vec<_> = strays.iter().filter(|orphan| orphan.workstream == board.workstream.name).collect();
-        context.out.lines(plain::extras(&board.orphans, &own, &remote))?;
+        context.out.lines(extras)?;
     }
     Ok(())
 }

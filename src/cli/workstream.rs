@@ -19,7 +19,7 @@ use crate::view::{Role, json};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Verb {
-    /// Create a workstream and its tmux session; repeating it is harmless
+    /// Create a workstream and its session; repeating it is harmless
     Init {
         /// Lower-case letters, digits, _ and -
         #[arg(required_unless_present = "workstream")]

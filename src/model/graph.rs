@@ -318,6 +318,14 @@ mod tests {
     }
 
     #[test]
+    fn counts_go_on_past_one_walk() {
+        let all = Vec::from_iter(0..2500);
+        let graph = Graph::new(2500, &Vec::from_iter((1..2500).map(|node| (node - 1, node))));
+        let counts = graph.reach_counts(&Vec::from_iter(all.chunks(1)), Toward::Blockers, |_| true);
+        assert_eq!(counts, Vec::from_iter(1..=2500));
+    }
+
+    #[test]
     fn the_longest_chain_goes_by_weight_and_skips_finished_work() {
         let graph = Graph::new(5, &[(0, 1), (1, 2), (2, 4), (3, 4)]);
         let weights = [None, Some(1.0), Some(1.0), Some(2.5), Some(1.0)];

@@ -4,7 +4,7 @@ use serde::Serialize;
 use strum::{Display, EnumString};
 
 use super::message::Stage;
-use super::{Time, Uid};
+use super::{Error, Time, Uid};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
@@ -77,6 +77,12 @@ impl Prompt {
     /// The ids of the prompts in a text that an agent has received.
     pub fn ids_in(received: &str) -> impl Iterator<Item = Uid> {
         received.split(MARK).skip(1).filter_map(|rest| rest.split_once(']')?.0.parse().ok())
+    }
+
+    /// For one that is refused.
+    pub fn refusal(&self, agent: &str) -> Error {
+        let why = self.why.as_deref().unwrap_or_default();
+        Error::conflict("PromptRefusedError", format!("prompt {} was not sent to {agent}: {why}", self.id))
     }
 
     pub fn command(&self) -> Option<Command<'_>> {

@@ -62,12 +62,10 @@ impl Db {
         self.count("SELECT count(*) FROM prompts WHERE run = ? AND delivery IN ('queued', 'sending')", [run])
     }
 
-    /// Those that wait, in their order, apart from the one that carries messages.
-    pub fn prompts_in_line(&self, run: Uid) -> Result<Vec<Prompt>> {
-        self.prompts_where(
-            "run = ? AND delivery IN ('queued', 'sending') AND mode != 'mail' ORDER BY seq",
-            [run],
-        )
+    /// Those that wait for a run, and those that its end has left and nobody has looked at. In their order.
+    pub fn unsent_prompts(&self, run: Uid) -> Result<Vec<Prompt>> {
+        let rest = "run = ? AND (delivery IN ('queued', 'sending') OR delivery = 'refused' AND needs_you) ORDER BY seq";
+        self.prompts_where(rest, [run])
     }
 
     /// Those that were lost on the way, or may have been, and that nobody has looked at.

@@ -269,6 +269,11 @@ fn send_in_a_menu(rig: &Rig) {
 fn send_after_ctrl_z(rig: &Rig) {
     rig.keys(&["C-z"]);
     sleep(PAUSE);
+    if rig.cli == Cli::Gemini {
+        // There the key is undo, and brings the last prompt back as a draft.
+        rig.keys(&["C-u"]);
+        rig.wait_for("Type your message");
+    }
     rig.converse("Past the suspension");
 }
 

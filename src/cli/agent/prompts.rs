@@ -103,7 +103,7 @@ pub fn send(context: &mut Context, args: &Send) -> Result<()> {
 }
 
 /// A prompt that was refused or may have been lost is an error, after the reply that holds its id.
-pub fn conclude(context: &mut Context, reply: Reply, to: &Ref, prompt: &Prompt) -> Result<()> {
+fn conclude(context: &mut Context, reply: Reply, to: &Ref, prompt: &Prompt) -> Result<()> {
     let Err(error) = check(to, prompt) else { return context.out.reply(reply) };
     if context.out.is_json {
         context.out.json(&reply.json)?;
@@ -113,7 +113,7 @@ pub fn conclude(context: &mut Context, reply: Reply, to: &Ref, prompt: &Prompt) 
 
 pub fn check(to: &Ref, prompt: &Prompt) -> Result<()> {
     let error = match prompt.delivery {
-        Delivery::Refused => Error::conflict("PromptRefusedError", standing(prompt, &to.name)),
+        Delivery::Refused => prompt.refusal(&to.name),
         Delivery::Unknown => Error::new(Kind::Failed, "DeliveryUnknownError", standing(prompt, &to.name))
             .suggest(suggest::receipt(&to.workstream, &to.name, &prompt.id.to_string())),
         _ => return Ok(()),
@@ -126,7 +126,7 @@ pub fn standing(prompt: &Prompt, agent: &str) -> String {
     match prompt.delivery {
         Delivery::Delivered => format!("Delivered {id} to {agent}"),
         Delivery::Queued | Delivery::Sending | Delivery::Handed => format!("Queued {id} for {agent}: {why}"),
-        Delivery::Refused => format!("prompt {id} was not sent to {agent}: {why}"),
+        Delivery::Refused => prompt.refusal(agent).message,
         Delivery::Unknown => {
             format!("prompt {id} may or may not have reached {agent}, and will not be sent again: {why}")
         }
@@ -142,7 +142,7 @@ pub fn receipt(context: &mut Context, name: &str, id: &str) -> Result<()> {
 
 pub fn withdraw(context: &mut Context, name: &str, id: Option<&str>) -> Result<()> {
     let agent = context.agent_reference(name)?;
-    let withdrawn = context.crew.withdraw(&agent, id)?;
+    let (withdrawn, warnings) = context.crew.withdraw(&agent, id)?;
     let line = match withdrawn.len() {
         0 => format!("No prompt is queued for {} (no change)", agent.name),
         count => format!("Withdrew {} from {}", text::count(count, "prompt"), agent.name),
@@ -150,9 +150,6 @@ pub fn withdraw(context: &mut Context, name: &str, id: Option<&str>) -> Result<(
     let texts = withdrawn.iter().map(|it| format!("\n{}, from {}:\n{}", it.id, it.sender, it.text));
     let value =
         json!({ "agentName": agent.name, "withdrawn": Vec::from_iter(withdrawn.iter().map(json::prompt)) });
-    let rest = context.crew.db().prompts_in_line(context.crew.agent(&agent)?.1.run.token)?;
-    let too_late = rest.iter().filter(|prompt| id.is_none() && prompt.delivery == Delivery::Sending);
-    let warnings = too_late.map(|prompt| format!("prompt {} was already going in", prompt.id));
     context.out.reply(Reply::new(line, value).line(texts).warn(warnings))
 }
 

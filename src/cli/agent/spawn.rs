@@ -11,6 +11,7 @@ use crate::cli::complete;
 use crate::cli::output::{self, Reply};
 use crate::cli::{Context, input};
 use crate::crew::{self, Spawned};
+use crate::model::prompt::Delivery;
 use crate::model::text::count;
 use crate::model::{Error, Result, Role, name, suggest};
 use crate::view::json;
@@ -85,7 +86,10 @@ pub fn spawn(context: &mut Context, args: &Spawn) -> Result<()> {
         )));
     }
     let task = task.map(|task| (task.to_owned(), args.attempt.as_deref().unwrap_or(task).to_owned()));
-    if !name::is_conventional(&agent.name) && !context.out.is_json {
+    if !name::is_conventional(&agent.name)
+        && name::Named::Agent.check(&agent.name).is_ok()
+        && !context.out.is_json
+    {
         output::remark(
             "hint",
             &format!("agents are usually named <role>-<n>, such as worker-1; {} works too", agent.name),
@@ -117,8 +121,11 @@ pub fn spawn(context: &mut Context, args: &Spawn) -> Result<()> {
                 items.push(reply.json);
                 prompt.iter().try_for_each(|prompt| prompts::check(&agent, prompt))
             }
-            Some(prompt) => prompts::conclude(context, reply, &agent, prompt),
-            None => context.out.reply(reply),
+            // The agent and its claim stand, whatever has become of the prompt.
+            prompt => {
+                context.out.reply(reply)?;
+                prompt.iter().try_for_each(|prompt| prompts::check(&agent, prompt))
+            }
         }
     });
     // Those that were started before a failure are still there.
@@ -166,6 +173,8 @@ fn describe(
         "sent": spawned.prompt.as_ref().map(json::receipt),
         "replay": spawned.is_replay,
     });
+    let is_untold = spawned.prompt.as_ref().is_some_and(|prompt| prompt.delivery == Delivery::Refused);
+    let held = if is_untold { context.crew.db().owned_by(agent.id)? } else { Vec::new() };
     let how = if spawned.inherited.is_some() { " (picked up)" } else { "" };
     let inherited = spawned.inherited.filter(|&commits| commits > 0);
     Ok(Reply::new(line, value)
@@ -178,5 +187,7 @@ fn describe(
                 .map(|commits| format!("the workspace already holds {}", count(commits, "unlanded commit"))),
         )
         .warn(spawned.warnings.clone())
+        .warn(held.iter().map(|(_, task)| format!("{name} holds {}, and has not been told", task.name)))
+        .next(held.iter().map(|(ws, task)| suggest::brief(ws, &task.name, name)))
         .next([suggest::read(&agent.workstream, name), session.attach.clone()]))
 }

@@ -5,6 +5,7 @@ mod delivery;
 pub(super) mod mail;
 mod paste;
 mod socket;
+mod withdraw;
 
 use std::fs::File;
 use std::time::Duration;
@@ -75,38 +76,6 @@ impl Crew {
         tx.settle_prompt(prompt.id)?;
         let settled = tx.prompt(prompt.id)?.unwrap_or(prompt);
         tx.commit().map(|()| settled)
-    }
-
-    /// Takes back one prompt that waits for an agent, or all of them, and returns them with their text.
-    pub fn withdraw(&mut self, from: &Ref, id: Option<&str>) -> Result<Vec<Prompt>> {
-        let (ws, agent) = self.agent(from)?;
-        let why = format!("{} withdrew it", self.caller.actor);
-        let mut action = self.act("agent.withdraw")?;
-        let mut prompts = action.prompts_in_line(agent.run.token)?;
-        if let Some(id) = id {
-            let (prompt, _) = find(&action, &ws, from, id)?;
-            if prompt.delivery != Delivery::Queued || !prompts.contains(&prompt) {
-                let stands = match prompt.delivery {
-                    Delivery::Queued => "carries messages, which `mu msg ack` takes out of it".into(),
-                    Delivery::Sending | Delivery::Handed => "is already going in".into(),
-                    delivery => format!("is no longer queued: it is {delivery}"),
-                };
-                return Err(Error::conflict(
-                    "PromptNotQueuedError",
-                    format!("prompt {} {stands}", prompt.id),
-                ));
-            }
-            prompts = vec![prompt];
-        }
-        prompts.retain(|prompt| prompt.delivery == Delivery::Queued);
-        for prompt in &mut prompts {
-            action.move_prompt(prompt.id, Delivery::Queued, Delivery::Refused, Some(&why))?;
-            action.settle_prompt(prompt.id)?;
-            let words = format!("withdrew the prompt {}", prompt.id);
-            action.mention(Entity::Agent, &Subject::named(&ws, &from.name), words)?;
-            (prompt.delivery, prompt.why) = (Delivery::Refused, Some(why.clone()));
-        }
-        action.commit().map(|()| prompts)
     }
 
     /// Checks the text, and that the run's CLI can take it in this mode.

@@ -35,8 +35,14 @@ impl Program {
             Some(line) => text::check_body("command", &line).map(|()| line.trim_end().to_owned())?,
             None if command::is_installed(&name) => format!("exec {}", suggest::quote(&name)),
             None => {
-                let message =
-                    format!("{name} is not on PATH; choose another with --cli (try sh), or set {variable}");
+                let others =
+                    text::some_of(&Vec::from_iter(config.cli.keys().map(|it| &**it).chain(["sh"])), 8);
+                let message = match name.contains(' ') {
+                    true => format!("{name:?} is not on PATH; a line for the shell goes in --command"),
+                    false => format!(
+                        "{name} is not on PATH; choose another with --cli (try {others}), or set {variable}"
+                    ),
+                };
                 return Err(Error::substrate("CliNotFoundError", message));
             }
         };

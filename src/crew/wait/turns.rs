@@ -44,10 +44,9 @@ pub(super) fn begin(db: &Db, mut target: Target) -> Result<Watch> {
     Ok(Watch::new(target, run.token, Cursor { position, stall: None }))
 }
 
-/// The prompt whose answer is awaited, unless it has been given up.
+/// The prompt whose answer is awaited.
 fn own_prompt(db: &Db, target: &Target) -> Result<Option<Prompt>> {
-    let prompt = target.prompt.map(|id| db.prompt(id)).transpose()?.flatten();
-    Ok(prompt.filter(|prompt| prompt.delivery <= Delivery::Delivered))
+    Ok(target.prompt.map(|id| db.prompt(id)).transpose()?.flatten())
 }
 
 /// The live run of that name, or else the last one if it died.
@@ -69,6 +68,11 @@ pub(super) fn look(db: &Db, watch: &mut Watch, terms: &Terms, now: Time) -> Resu
     let Some(run) = sight.run.clone() else { return Ok(sight) };
     let (exchange, steps) = (db.exchange(run.token)?, steps(db, &run, watch.cursor.position)?);
     let (is_live, own) = (sight.member.is_some(), own_prompt(db, &watch.target)?);
+    // No turn will answer it. If that is because the agent has ended, its end is the news.
+    if let Some(refused) = own.as_ref().filter(|own| is_live && own.delivery == Delivery::Refused) {
+        return Err(refused.refusal(&run.name));
+    }
+    let own = own.filter(|own| own.delivery <= Delivery::Delivered);
     for (index, step) in steps.iter().enumerate() {
         let (Entered { row, at, state, detail, said }, turn) = (&step.entered, step.turn);
         let is_last = index + 1 == steps.len();

@@ -264,12 +264,30 @@ fn a_withdrawn_prompt_is_handed_back_and_never_typed() {
     let found: Vec<_> =
         rest.as_array().unwrap().iter().map(|it| (&it["msgId"], it["text"].as_str())).collect();
     assert_eq!(found, [(&one["msgId"], Some("one")), (&three["msgId"], Some("three"))]);
-    assert_has(&home.ok("agent withdraw auth/worker-1"), &["no change"]);
+    assert_has(&home.json("agent withdraw auth/worker-1")["warnings"].to_string(), &["mu msg ack"]);
     assert_eq!(prompts_in_attention(&home), [""; 0]);
 
     std::fs::write(home.root.join("go"), "").unwrap();
     eventually("the message", || home.heard().concat().contains("Mail").then_some(()));
     assert!(!home.heard().iter().any(|line| ["one", "two", "three"].contains(&line.as_str())));
+}
+
+#[test]
+fn a_wait_for_a_withdrawn_prompt_fails_at_once_and_an_ended_agents_prompts_are_handed_back() {
+    let home = crew("mu agent report busy; sleep 600", "15000");
+    home.ok(&send("hold"));
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| home.run(&format!("{} --wait", send("one"))));
+        eventually("the queue", || (home.rows_in("prompts WHERE delivery = 'queued'") == 1).then_some(()));
+        home.ok("agent withdraw auth/worker-1");
+        assert_has(&waiting.join().unwrap().failed(4), &["PromptRefusedError", "withdrew it"]);
+    });
+    home.ok(&send("two"));
+    home.ok("agent close auth/worker-1");
+    assert_eq!(prompts_in_attention(&home).len(), 1);
+    assert_eq!(home.json("agent withdraw auth/worker-1")["withdrawn"][0]["text"], "two");
+    assert_eq!(prompts_in_attention(&home), [""; 0]);
+    home.refused("agent withdraw auth/worker-9", 3, "AgentNotFoundError");
 }
 
 #[test]
