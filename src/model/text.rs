@@ -1,7 +1,11 @@
 //! Text from agents and files stays text: limits on the way in, no control codes on the way out.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::path::Path;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer};
 
 use super::{Error, Result};
 
@@ -85,6 +89,15 @@ pub fn unescape(text: &str) -> String {
     let parts: Vec<_> =
         text.split(r"\\").map(|part| part.replace(r"\n", "\n").replace(r"\t", "\t")).collect();
     parts.join(r"\")
+}
+
+/// For a value that is written as a string. It copies none that it can borrow.
+pub(super) fn deserialize<'de, T: FromStr<Err: Display>, D: Deserializer<'de>>(
+    input: D,
+) -> std::result::Result<T, D::Error> {
+    #[derive(Deserialize)]
+    struct Words<'a>(#[serde(borrow)] Cow<'a, str>);
+    Words::deserialize(input)?.0.parse().map_err(serde::de::Error::custom)
 }
 
 /// "1 task", "2 tasks".

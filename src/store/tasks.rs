@@ -29,8 +29,8 @@ const BEST_FIRST: &str = "ORDER BY t.impact / t.effort_days DESC, t.effort_days,
 /// The ready tasks of workstream ?1. One that the executor is stuck on may be half done, and is left to a person.
 fn ready() -> String {
     format!(
-        "t.workstream_id = ?1 AND t.substate = 'todo' AND t.open_blockers = 0 AND t.uid NOT IN
-        (SELECT task FROM jobs INDEXED BY jobs_in_hand WHERE {IN_HAND} AND hold = 'stuck')"
+        "t.workstream_id = ?1 AND t.substate = 'todo' AND t.open_blockers = 0 AND t.id NOT IN
+        (SELECT id FROM jobs INDEXED BY jobs_in_hand CROSS JOIN tasks ON uid = task WHERE {IN_HAND} AND hold = 'stuck')"
     )
 }
 
@@ -112,17 +112,20 @@ impl Db {
         order: Order,
         most: Option<usize>,
     ) -> Result<Vec<Task>> {
-        let limit = most.filter(|_| order == Order::Roi).map_or(-1, |most| most as i64);
-        if limit < 0 {
-            // All of them lie on most of the table's pages, and mapping those is cheaper than copying each.
-            self.conn.pragma_update(None, "mmap_size", 1 << 28)?;
+        let (ready, filter) = (ready(), filter.sql());
+        if let Some(most) = most.filter(|_| order == Order::Roi) {
+            return self
+                .tasks_where(&format!("{ready} {filter} {BEST_FIRST} LIMIT ?2"), [ws.id, most as i64]);
         }
+        // They lie on most of the table's pages. In the table's order each is read once, and so needs no cache.
+        self.conn.pragma_update(None, "cache_size", 16)?;
         let mut tasks =
-            self.tasks_where(&format!("{} {} {BEST_FIRST} LIMIT ?2", ready(), filter.sql()), [ws.id, limit])?;
-        if order != Order::Roi {
-            tasks.sort_by(|a, b| order.key(a).cmp(&order.key(b)));
-            tasks.truncate(most.unwrap_or(usize::MAX));
-        }
+            self.tasks_where(&format!("t.id IN (SELECT id FROM tasks t WHERE {ready}) {filter}"), [ws.id])?;
+        tasks.sort_by_cached_key(|task| {
+            let (first, second, name) = order.key(task);
+            (first, second, name.to_owned())
+        });
+        tasks.truncate(most.unwrap_or(usize::MAX));
         Ok(tasks)
     }
 

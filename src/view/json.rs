@@ -37,6 +37,9 @@ pub struct Task<'a> {
     frees: Option<usize>,
 }
 
+/// A task and its workstream's name, which become a `Task` only as they are written.
+pub struct Placed<'a>(pub &'a str, pub &'a model::Task);
+
 /// Written as 2, not 2.0, when it is whole.
 struct Number(f64);
 
@@ -80,6 +83,12 @@ const RECENT_CLOSED: usize = 20;
 impl Serialize for Number {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         if self.0.fract() == 0.0 { out.serialize_i64(self.0 as i64) } else { out.serialize_f64(self.0) }
+    }
+}
+
+impl Serialize for Placed<'_> {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        task(self.0, self.1).serialize(out)
     }
 }
 

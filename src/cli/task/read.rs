@@ -53,7 +53,7 @@ pub fn owned_by(context: &mut Context, agent: &str, everywhere: bool, include_cl
 /// Each task comes with its workstream's name, which is shown if they differ.
 pub fn list(out: &mut Out, tasks: Vec<(&str, &Task)>, when_empty: &str) -> Result<()> {
     if out.is_json {
-        return out.json(&json::items(tasks.into_iter().map(|(ws, task)| json::task(ws, task))));
+        return out.json(&json::items(tasks.into_iter().map(|(ws, task)| json::Placed(ws, task))));
     }
     if tasks.is_empty() {
         return out.lines([when_empty]);
