@@ -33,22 +33,25 @@ pub fn rebuild(from: &Path, to: &Path) -> Result<Rebuilt> {
 
 impl Crew {
     pub fn verify(&self) -> Result<Vec<Check>> {
+        // This comes first, since the rest gains from the cache that it fills.
+        let damage = self.db().damage()?;
         let (entries, live) =
             self.db().snapshot(|db| Ok((log::entries(db, &log::Query::default())?, db.plan_rows()?)))?;
+        self.db().release_memory();
         let ops: Vec<_> = entries.into_iter().map(|entry| entry.op).collect();
         let within = self.paths.folder("")?;
         let folder = tempfile::tempdir_in(&within).map_err(Error::at(&within))?;
         let mut rebuilt = Writer::open(&folder.path().join("rebuilt.db"))?;
         history::merge(&mut rebuilt, &ops)?;
+        let well = format!("{} fold to the live plan", text::count(ops.len(), "op"));
+        drop(ops);
         let differing = differences(&live, &rebuilt.plan_rows()?);
         let remedy = "Another program wrote to these rows, so the history does not know of the change. Either side \
             may be right: keep a backup, rebuild into a new file, and compare. `mu sql` records what you then set.";
-        let well = format!("{} fold to the live plan", text::count(ops.len(), "op"));
         let drift = Check::new("drift-deep", well, remedy)
             .unless(differing.is_empty(), Level::Fail, text::some_of(&differing, 20))
             .with([suggest::backup("mu-backup.db"), suggest::rebuild("mu-rebuilt.db")]);
-        let (damage, remedy) =
-            (self.db().damage()?, "The file is damaged. Rebuild it from its history, into a new file.");
+        let remedy = "The file is damaged. Rebuild it from its history, into a new file.";
         let file = Check::new("db-integrity", "SQLite finds no damage", remedy)
             .unless(damage.is_none(), Level::Fail, damage.unwrap_or_default())
             .with([suggest::rebuild("mu-rebuilt.db")]);
