@@ -3,7 +3,7 @@
 use super::Need;
 use super::attention::Kind;
 use crate::model::job::{Hold, Job, Stage};
-use crate::model::{Result, Time, Uid, Workstream};
+use crate::model::{Result, Time, Uid, Workstream, text};
 use crate::store::{Db, Decision};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -49,6 +49,15 @@ impl Execution {
     pub fn job(&self, task: Uid) -> Option<&Job> {
         self.jobs.iter().map(|(_, job)| job).find(|job| job.task == task)
     }
+}
+
+/// What to add to the news that no task is ready, if some are stuck.
+pub fn passed_over(db: &Db, ws: &Workstream) -> Result<String> {
+    let Execution { jobs, .. } = Execution::of(db, ws)?;
+    let stuck: Vec<_> = jobs.iter().filter(|(_, job)| job.is_stuck()).map(|(task, _)| task).collect();
+    let words =
+        || format!("; the executor is stuck on {}, and `mu state` says why", text::some_of(&stuck, 8));
+    Ok(if stuck.is_empty() { String::new() } else { words() })
 }
 
 /// Why nothing may start: a pause, or a decision that is owed.

@@ -2,6 +2,7 @@
 
 use super::lifecycle::{self, shift};
 use super::{Crew, Moved, Ref};
+use crate::board::execution::passed_over;
 use crate::history::Action;
 use crate::model::{Agent, Error, Holder, Result, Status, Substate, Task, Workstream, suggest, text};
 use crate::sys;
@@ -46,10 +47,12 @@ impl Crew {
         let run = agent.as_ref().map(|agent| agent.run.token);
         let task = match named {
             Some(task) => task,
-            None => action.best_claimable(&ws, run)?.ok_or_else(|| {
-                Error::not_found("NoReadyTaskError", format!("no task is ready in workstream {}", ws.name))
-                    .suggest(suggest::state(&ws.name))
-            })?,
+            None if let Some(best) = action.best_claimable(&ws, run)? => best,
+            None => {
+                let message =
+                    format!("no task is ready in workstream {}{}", ws.name, passed_over(&action, &ws)?);
+                return Err(Error::not_found("NoReadyTaskError", message).suggest(suggest::state(&ws.name)));
+            }
         };
         let moved = take(&mut action, &ws, task, agent.as_ref(), claim.force, claim.evidence.as_deref())?;
         if let Some(run) =

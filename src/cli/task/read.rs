@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Filter, Notes};
 use crate::board::Plan;
 use crate::board::tree::{self, Branch};
-use crate::board::usage;
+use crate::board::{execution, usage};
 use crate::cli::output::{Out, plain};
 use crate::cli::{Context, input};
 use crate::model::graph::Toward;
@@ -31,7 +31,9 @@ pub fn all(context: &mut Context, filter: &Filter, order: Order) -> Result<()> {
 pub fn next(context: &mut Context, filter: &Filter, order: Order, count: usize) -> Result<()> {
     let (filter, ws) = (filter.parse()?, context.workstream()?);
     let tasks = context.crew.db().ready_tasks(&ws, &filter, order, input::limit(count))?;
-    list(&mut context.out, tasks.iter().map(|task| (&*ws.name, task)).collect(), "No task is ready.")
+    let stuck = tasks.is_empty().then(|| execution::passed_over(context.crew.db(), &ws)).transpose()?;
+    let when_empty = format!("No task is ready{}.", stuck.unwrap_or_default());
+    list(&mut context.out, tasks.iter().map(|task| (&*ws.name, task)).collect(), &when_empty)
 }
 
 pub fn owned_by(context: &mut Context, agent: &str, everywhere: bool, include_closed: bool) -> Result<()> {

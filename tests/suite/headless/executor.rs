@@ -201,7 +201,7 @@ fn deaths_are_retried_up_to_the_ceiling_and_then_need_a_person() {
     assert!(home.needs().starts_with("stuck: ") && home.needs().lines().count() == 1, "{}", home.needs());
     let need = home.json("state -w auth")["attention"][0].take();
     assert!(need["agentName"].is_null() && need["taskName"] == "a", "{need}");
-    assert!(!each(&home.json("task next -n 0 -w auth")["items"], "name").contains(&"a"));
+    assert_has(&home.ok("task next -n 0 -w auth"), &["No task is ready; the executor is stuck on a"]);
     home.refused("task claim --next --self -w auth", 3, "NoReadyTaskError");
     assert_has(&home.json("task claim auth/a --self")["warnings"].to_string(), &["stuck on a", "auto-1"]);
     home.ok("task release auth/a");
