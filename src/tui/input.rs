@@ -22,6 +22,7 @@ struct Shared {
 }
 
 const ESC: u8 = 0x1b;
+const CTRL_C: u8 = 3;
 
 impl Input {
     /// It reads nothing until it is turned on. `post` gets `None` once the terminal has gone.
@@ -81,6 +82,10 @@ impl Shared {
 /// Those that `bytes` complete. tmux holds an Esc back until the next key, and sends the two together.
 /// crossterm's own reader then drops that key's first byte, and takes the rest of a click or paste for keys.
 fn events(pending: &mut Vec<u8>, bytes: &[u8], more_follow: bool) -> Vec<Event> {
+    // Or there would be no way out of a paste whose end is lost.
+    if bytes == [CTRL_C] {
+        pending.clear();
+    }
     let mut found = Vec::new();
     for (at, &byte) in bytes.iter().enumerate() {
         pending.push(byte);
@@ -114,6 +119,13 @@ mod tests {
                 [vec![Event::Key(KeyCode::Esc.into())], read(next)].concat()
             );
         }
+    }
+
+    #[test]
+    fn ctrl_c_gets_past_a_paste_with_no_end() {
+        let mut pending = Vec::new();
+        assert_eq!(events(&mut pending, b"\x1b[200~a\x03", false), []);
+        assert_eq!(events(&mut pending, &[CTRL_C], false).len(), 1);
     }
 
     #[test]

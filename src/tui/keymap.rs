@@ -236,7 +236,7 @@ const TABLE: &[(Place, Action, &str, &str, &str)] = {
         (Filter, A::Accept, "Enter", "keep", "Keep the filter and go back to the rows"),
         (Find, A::Go, "Enter", "go", "Go to what was found"),
         (Typing, A::Cancel, "Esc", "cancel", "Clear the filter, or leave find"),
-        (Typing, A::Erase, "Backspace", "", "Erase a character"),
+        (Typing, A::Erase, "Backspace Ctrl+H", "", "Erase a character"),
         (Typing, A::EraseAll, "Ctrl+U", "", "Erase the whole filter"),
         (Typing, A::NextMatch, "Down Ctrl+N", "", "Move to the next match"),
         (Typing, A::PreviousMatch, "Up Ctrl+P", "", "Move to the previous match"),

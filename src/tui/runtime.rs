@@ -29,6 +29,8 @@ struct Runtime<'a> {
     program: Arc<Path>,
     /// A Ctrl-C typed at another program reaches us too, and may be noticed only after it has ended.
     returned_at: Option<Instant>,
+    /// The terminal is to be taken again once mu is in the foreground.
+    is_suspended: bool,
 }
 
 enum Report {
@@ -60,7 +62,16 @@ pub fn run(options: Options) -> Result<()> {
         let feeds = Feeds::start(fast, &options.paths, app.wish(), move |message| {
             poster.blocking_send(Report::Message(message)).is_ok()
         })?;
-        let mut runtime = Runtime { options: &options, app, screen, feeds, post, program, returned_at: None };
+        let mut runtime = Runtime {
+            options: &options,
+            app,
+            screen,
+            feeds,
+            post,
+            program,
+            returned_at: None,
+            is_suspended: false,
+        };
         'open: while let Some(report) = reports.recv().await {
             let (began, mut next) = (Instant::now(), Some(report));
             // A burst is taken in whole before the one frame that shows its outcome.
@@ -104,7 +115,10 @@ pub fn show_once(look: &Look, overview: &Overview, board: Option<&Board>, databa
         };
         while !screen.is_gone() && screen.draw(paint).is_ok() {
             match reports.recv().await {
-                Some(Report::Message(Message::Tick | Message::Input(Event::Paste(_)))) => {}
+                Some(
+                    Report::Message(Message::Tick | Message::Input(Event::Paste(_)))
+                    | Report::Signal(Signal::CONT),
+                ) => {}
                 _ => break,
             }
         }
@@ -127,7 +141,9 @@ fn take_screen(mouse: bool, post: &Sender<Report>) -> Result<Screen> {
 /// Starts reporting signals, and each second of the clock.
 fn listen() -> Result<(Sender<Report>, mpsc::Receiver<Report>)> {
     let (post, reports) = mpsc::channel(QUEUE);
-    for which in [Signal::HUP, Signal::TERM, Signal::INT, Signal::QUIT, Signal::TSTP, Signal::WINCH] {
+    for which in
+        [Signal::HUP, Signal::TERM, Signal::INT, Signal::QUIT, Signal::TSTP, Signal::CONT, Signal::WINCH]
+    {
         let (mut arrivals, post) = (signal(SignalKind::from_raw(which.as_raw()))?, post.clone());
         // Any report brings a frame, of the size that the terminal then has.
         let report = move || {
@@ -156,6 +172,8 @@ impl Runtime<'_> {
             // Typed ahead of another program, and so not meant for the dashboard.
             Report::Message(Message::Input(_)) if !self.screen.is_ours() => {}
             Report::Message(message) => {
+                // A shell sends no signal when it brings a running job to the foreground.
+                self.wake()?;
                 for effect in self.app.update(message, sys::now()) {
                     if self.carry_out(effect)?.is_break() {
                         return Ok(Flow::Break(()));
@@ -185,6 +203,11 @@ impl Runtime<'_> {
                 }
             }
             Report::Signal(Signal::TSTP) => self.suspend()?,
+            // After a SIGSTOP from outside, the shell has changed the terminal's settings.
+            Report::Signal(Signal::CONT) => {
+                self.step_aside();
+                self.wake()?;
+            }
             Report::Signal(Signal::INT | Signal::QUIT)
                 if !self.screen.is_ours()
                     || self.returned_at.is_some_and(|at| at.elapsed() < Duration::from_millis(250)) => {}
@@ -245,10 +268,22 @@ impl Runtime<'_> {
     }
 
     fn suspend(&mut self) -> Result<()> {
-        let was_ours = self.screen.is_ours();
+        self.step_aside();
+        Ok(kill_process(getpid(), Signal::STOP).map_err(std::io::Error::from)?)
+    }
+
+    fn step_aside(&mut self) {
+        self.is_suspended |= self.screen.is_ours();
         self.screen.lend();
-        kill_process(getpid(), Signal::STOP).map_err(std::io::Error::from)?;
-        if was_ours { self.screen.resume() } else { Ok(()) }
+    }
+
+    /// To take the terminal from the background would stop mu again, even on its way out.
+    fn wake(&mut self) -> Result<()> {
+        if self.is_suspended && self.screen.is_in_front() {
+            self.is_suspended = false;
+            self.screen.resume()?;
+        }
+        Ok(())
     }
 
     fn in_background(&self, work: impl FnOnce() -> Option<Report> + Send + 'static) {

@@ -11,8 +11,9 @@ use crossterm::{cursor, execute, queue};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use rustix::process::getpgrp;
 use rustix::stdio::stdout;
-use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr};
 
 use super::input::Input;
 use crate::model::{Error, Result};
@@ -81,6 +82,10 @@ impl Screen {
 
     pub fn is_ours(&self) -> bool {
         IS_OURS.load(Ordering::SeqCst)
+    }
+
+    pub fn is_in_front(&self) -> bool {
+        tcgetpgrp(stdout()).ok().is_none_or(|group| group == getpgrp())
     }
 
     pub fn is_gone(&self) -> bool {

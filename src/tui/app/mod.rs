@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crossterm::event::{Event, KeyEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use ratatui::layout::Position;
 
 use self::replay::{Presence, Replay};
@@ -169,6 +169,12 @@ impl App {
     }
 
     pub fn update(&mut self, message: Message, now: Time) -> Vec<Effect> {
+        if let Some(keys) = self.esc_and_key(&message) {
+            return keys
+                .into_iter()
+                .flat_map(|key| self.update(Message::Input(Event::Key(key)), now))
+                .collect();
+        }
         self.world.now = now;
         self.world.snoozed.retain(|_, until| *until > now);
         self.said.take_if(|said| now.0 - said.at.0 >= SAID_MS);
@@ -198,6 +204,17 @@ impl App {
         let top = self.pages.last().and_then(|page| page.detail_topic(self.world.env()));
         let topics = self.replay_topic().into_iter().chain(beneath).chain(top).collect();
         Wish { tab: self.wanted.clone(), tick: self.tick, paused: self.paused, topics }
+    }
+
+    /// A key that comes hard on an Esc looks like that key with Alt, and is two unless that has a meaning.
+    fn esc_and_key(&self, message: &Message) -> Option<[KeyEvent; 2]> {
+        let &Message::Input(Event::Key(key)) = message else { return None };
+        let chord = Chord::from(key);
+        let is_two = chord.modifiers.contains(KeyModifiers::ALT)
+            && matches!(chord.code, KeyCode::Char(_) | KeyCode::Enter | KeyCode::Tab)
+            && self.world.keymap.bindings.iter().all(|binding| !binding.keys.contains(&chord));
+        is_two
+            .then(|| [KeyCode::Esc.into(), KeyEvent { modifiers: key.modifiers - KeyModifiers::ALT, ..key }])
     }
 
     fn input(&mut self, event: Event) -> Option<Effect> {

@@ -1,7 +1,7 @@
 //! However the dashboard ends or pauses, the terminal is left as it was.
 
 use mu::sys::{Paths, process};
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::driver::options;
 use super::pty::{Pty, nothing_is_left_running, planned, until};
@@ -46,6 +46,20 @@ fn suspending_restores_the_terminal_and_continuing_takes_it_again() {
 }
 
 /// It runs this test again on a terminal, where the dashboard opens beside a thread that panics on cue.
+#[test]
+fn under_a_shell_it_comes_back_from_any_stop_and_can_be_killed_while_suspended() {
+    let home = planned();
+    let mut bash = home.command("bash");
+    let shell = Pty::start(bash.args(["--norc", "-i"]));
+    shell.types("sh -c 'echo $$ >~/pid; exec mu'\r").sees("1 Agents");
+    let pid: i32 = std::fs::read_to_string(home.root.join("pid")).unwrap().trim().parse().unwrap();
+    kill_process(Pid::from_raw(pid).unwrap(), Signal::STOP).unwrap();
+    shell.sees("Stopped").types("fg\r").loses("Stopped").types("t").sees("All tasks");
+    shell.types("\x1a").loses("All tasks").sees("Stopped").types("bg; sleep 0.3; fg\r").sees("All tasks");
+    shell.types("\x1a").loses("All tasks").types("kill %1\r");
+    eventually("the end", || (!process::is_running(pid)).then_some(()));
+}
+
 #[test]
 fn a_panic_restores_the_terminal_and_shows_its_message() {
     if let Some(cue) = std::env::var_os("PANIC_CUE") {
@@ -111,6 +125,7 @@ fn a_key_or_paste_that_comes_with_an_esc_is_taken_as_itself() {
     let mu = Pty::dashboard(&home);
     mu.types("t").sees("All tasks").types("\x1b\x1b[200~a quick note\x1b[201~").loses("All tasks");
     mu.types("t?").sees("› Keys").types("\x1b\x1b").sees("1 Agents").sees("2 Tracks");
+    mu.types("t").sees("All tasks").types("\x1b2").sees("toggled off: 2 ");
 }
 
 #[test]
