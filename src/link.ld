@@ -62,6 +62,7 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*_RINvMs5_Nt*8rusqlite3rowNt*3Row3getjINtNt*4core6option6OptionNtNtNt*2mu5model3uid3UidEE*
 .text.*_RINvMs5_Nt*8rusqlite3rowNt*3Row3getjINtNt*4core6option6OptionNtNtNt*2mu5model4time4TimeEE*
 .text.*_RINvMs5_Nt*8rusqlite3rowNt*3Row3getjINtNt*4core6option6OptionNtNtNt*2mu5model5agent10AgentStateEE*
+.text.*_RINvMs5_Nt*8rusqlite3rowNt*3Row3getjINtNt*4core6option6OptionmEE*
 .text.*_RINvMs5_Nt*8rusqlite3rowNt*3Row3getjINtNt*4core6option6OptionxEE*
 .text.*_RINvMs5_Nt*8rusqlite3rowNt*3Row3getjNtNt*5alloc6string6StringE*
 .text.*_RINvMs5_Nt*8rusqlite3rowNt*3Row3getjNtNtNt*2mu5model10workstream3VcsE*
@@ -150,6 +151,7 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*_RINvNt*4core3ptr9drop_glueINtNtNtNt*5alloc11collections5btree3set8*2mu5model6socket6SocketEE*
 .text.*_RINvNt*4core3ptr9drop_glueINtNtNtNt*5alloc11collections5btree3set8*3std4path7PathBufEE*
 .text.*_RINvNt*4core3ptr9drop_glueINtNtNtNt*5tokio4sync4mpsc7bounded8ReceiverNtNtNt*2mu3tui7runtime6ReportEE*
+.text.*_RINvNt*4core3ptr9drop_glueNCINvMNtNt*2mu3tui5feedsNt*5Feeds5startNCNCNvNt*7runtime3run0s_0Es3_0E*
 .text.*_RINvNt*4core3ptr9drop_glueNCINvNt*10subprocess5posix9prep_execRNtNtNt*3std3ffi6os_str5OsStrNt*8OsString*Es_0E*
 .text.*_RINvNt*4core3ptr9drop_glueNCNvNt*5tokio6signal11make_future0E*
 .text.*_RINvNt*4core3ptr9drop_glueNCNvNtNt*2mu3tui7runtime3run0E*
@@ -219,6 +221,7 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*_RINvNtNt*2mu4view6canvas4bodyINtNtNt*4core3ops5range5RangejEE*
 .text.*_RINvNtNt*2mu4view6canvas5paintNtNtNt*12ratatui_core4text4line4LineA*j1_E*
 .text.*_RINvNtNt*2mu4view6canvas5paintNtNtNt*12ratatui_core4text4line4LineINtNt*5alloc3vec3Vec*EE*
+.text.*_RINvNtNt*2mu5model4text11deserializeNtNt*3uid3UidQINtNt*10serde_json2de12DeserializerNtNt*4read7StrReadEE*
 .text.*_RINvNtNt*2mu5model4text7some_ofINtNt*5alloc6borrow3CoweEE*
 .text.*_RINvNtNt*2mu5model4text7some_ofNtNt*5alloc6string6StringE*
 .text.*_RINvNtNt*2mu5model4text7some_ofRNtNt*5alloc6string6StringE*
@@ -314,7 +317,6 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*_RINvXs0_*17ratatui_crosstermINt*16Crossterm*5alloc3vec3VechEENtNt*12ratatui_core7backend7*9into_iter8IntoIterTttRNtNtNt*6buffer4cell4CellEEE*
 .text.*_RINvXs0_NtNtNt*4toml2de12deserializer5valueNt*17ValueDeserializerNtNt*10serde_core2de12Deserializer18deserialize_stringNtNt*5impls13StringVisitorE*
 .text.*_RINvXs1h_Nt*3std4pathNt*4PathNtNt*4core4hash4Hash4hashNtNtNt*4hash6random13DefaultHasherE*
-.text.*_RINvXs2_NtNt*2mu5model3uidNt*3UidNtNt*10serde_core2de11Deserialize11deserializeQINtNt*10serde_json2de12DeserializerNtNt*4read7StrReadEE*
 .text.*_RINvXs3_Nt*10serde_core2deINtNt*4core6marker11PhantomDataINtNt*6option6OptionNtNt*5alloc6string6StringEENt*15DeserializeSeed11deserializeQINtNt*10serde_json2de12DeserializerNtNt*4read7StrReadEE*
 .text.*_RINvXs3_Nt*10serde_core2deINtNt*4core6marker11PhantomDataINtNt*6option6OptionNtNtNt*2mu5model3uid3UidEENt*15DeserializeSeed11deserializeQINtNt*10serde_json2de12DeserializerNtNt*4read7StrReadEE*
 .text.*_RINvXs3_Nt*10serde_core2deINtNt*4core6marker11PhantomDataINtNt*6option6OptionNtNtNt*2mu5model4time4TimeEENt*15DeserializeSeed11deserializeQINtNt*10serde_json2de12DeserializerNtNt*4read7StrReadEE*
@@ -324,6 +326,7 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*_RINvXs3_Nt*10serde_core2deINtNt*4core6marker11PhantomDataINtNt*6option6OptionhEENt*15DeserializeSeed11deserializeQINtNt*10serde_json2de12DeserializerNtNt*4read7StrReadEE*
 .text.*_RINvXs3_Nt*10serde_core2deINtNt*4core6marker11PhantomDataNtNtNt*2mu5model5state8SubstateENt*15DeserializeSeed11deserializeQINtNt*10serde_json2de12DeserializerNtNt*4read7StrReadEE*
 .text.*_RINvXs6_Nt*10serde_json2deQINt*12DeserializerNtNt*4read7StrReadENtNt*10serde_core2de12Deserializer18deserialize_stringNtNt*5impls13StringVisitorE*
+.text.*_RINvXs6_Nt*10serde_json2deQINt*12DeserializerNtNt*4read7StrReadENtNt*10serde_core2de12Deserializer26deserialize_newtype_structNtNvXNvNvNtNt*2mu5model4text11deserialize1__Nt*5WordsNt*11Deserialize11deserialize9___VisitorE*
 .text.*_RINvXs7_NtNtNt*3std11collections4hash3setINt*7HashSetNtNt*5alloc6string6StringEINtNtNtNt*4core4iter6traits7collect12FromIterator*E9from_iterINtNtNt*8adapters3map3MapINtNt*6filter6FilterINtNtNt*5slice4iter4IterNtNtNt*2mu3vcs6status5EntryENCNvMNt*4scanNt*4Scan2ofs0_0ENvMs_*4nameEE*
 .text.*_RINvXs_Nt*9crossterm7commandNtNtNt*3std2io5stdio6StdoutNt*16QueueableCommand5queueINtNt*5style5PrintReEE*
 .text.*_RINvXs_Nt*9crossterm7commandQQINtNt*5alloc3vec3VechENt*16QueueableCommand5queueNtNt*5style12SetAttributeE*
@@ -763,7 +766,6 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*_RNvMsn_Nt*5alloc4syncINt*3ArcINtNtNt*5tokio4sync5watch6ShareduEE9drop_slow*
 .text.*_RNvMsn_Nt*5alloc4syncINt*3ArcINtNtNt*5tokio4sync7oneshot5InneruEE9drop_slow*
 .text.*_RNvMsn_Nt*5alloc4syncINt*3ArcINtNtNt*5tokio4sync7oneshot6SenderuEE9drop_slow*
-.text.*_RNvMsn_Nt*5alloc4syncINt*3ArcINtNtNtNt*5tokio4sync4mpsc4chan4ChanNtNtNt*2mu3tui7runtime6ReportNtNt*7bounded9SemaphoreEE9drop_slow*
 .text.*_RNvMsn_Nt*5alloc4syncINt*3ArcNtNt*10subprocess4exec11RedirectionE9drop_slow*
 .text.*_RNvMsn_Nt*5alloc4syncINt*3ArcNtNt*10subprocess7process12InnerProcessE9drop_slow*
 .text.*_RNvMsn_Nt*5alloc4syncINt*3ArcNtNt*14wayland_client11event_queue13DispatchWakerE9drop_slow*
@@ -871,6 +873,7 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*_RNvNtNt*2mu5board6agents4fate
 .text.*_RNvNtNt*2mu5board6agents7members
 .text.*_RNvNtNt*2mu5board6agents7orphans
+.text.*_RNvNtNt*2mu5board6agents8obstacle
 .text.*_RNvNtNt*2mu5board6health5tools
 .text.*_RNvNtNt*2mu5board6health6checks
 .text.*_RNvNtNt*2mu5board6health6survey
@@ -1177,10 +1180,12 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*_RNvXse_NtNt*5alloc3vec9into_iterINt*8IntoIterNtNtNt*3std3ffi6os_str8OsStringENtNtNt*4core3ops4drop4Drop4drop*
 .text.*_RNvXse_NtNtNt*4core3fmt3num3impxNt*7Display3fmt
 .text.*_RNvXse_NtNtNt*5tokio4sync4mpsc4chanNtNt*7bounded9SemaphoreNt*9Semaphore5close
+.text.*_RNvXsf_NtNt*2mu5store6valuesNtNtNt*5model6prompt4ModeNtNtNt*8rusqlite5types8from_sql7FromSql13column_result
 .text.*_RNvXsf_NtNt*4core5slice3cmpNtNtNt*2mu3tui5chord5ChordNt*13SliceContains14slice_contains*
 .text.*_RNvXsg_Nt*9crossterm5eventNt*7KeyCodeNtNt*4core3fmt7Display3fmt
 .text.*_RNvXsg_NtNt*2mu7history2opNt*6EntityINtNt*4core7convert7TryFromReE8try_from
 .text.*_RNvXsh_Nt*4core3fmteNt*5Debug3fmt
+.text.*_RNvXsh_NtNt*2mu5store6valuesNtNtNt*5model6prompt8DeliveryNtNtNt*8rusqlite5types8from_sql7FromSql13column_result
 .text.*_RNvXsi_Nt*3std4pathNt*10ComponentsNtNtNtNt*4core4iter6traits8iterator8Iterator4next
 .text.*_RNvXsi_NtNt*3std2io5stdioNt*10StdoutLockNtNtNt*4core2io5write5Write9write_all
 .text.*_RNvXsj_Nt*3std4pathNt*10ComponentsNtNtNtNt*4core4iter6traits12double_ended19DoubleEndedIterator9next_back
@@ -1351,7 +1356,6 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*jsonEachColumn
 .text.*jsonEachConnect
 .text.*jsonEachCursorReset
-.text.*jsonEachDisconnect
 .text.*jsonEachEof
 .text.*jsonEachFilter
 .text.*jsonEachNext
@@ -1709,7 +1713,6 @@ SECTIONS { .text.idle : { *crt*.o(.text) *(
 .text.*sqlite3VectorFieldSubexpr
 .text.*sqlite3VtabCreateModule
 .text.*sqlite3VtabOverloadFunction
-.text.*sqlite3VtabUnlock
 .text.*sqlite3WalCheckpoint
 .text.*sqlite3WalClose
 .text.*sqlite3WalEndReadTransaction.part.0
